@@ -9,20 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote.errors import PacenoteError
-from pacenote.home import home
+from pacenote.files import replacing
+from pacenote.home import models_folder
 
 VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
 Arrays = dict[str, NDArray[Any]]
 
 
-def personal_folder() -> Path:
-    return home() / "models"
-
-
 def load_weights(name: str) -> Arrays:
     """The user's own model of that name if they have trained one, and otherwise the shipped one."""
-    personal = personal_folder() / f"{name}.npz"
+    personal = models_folder() / f"{name}.npz"
     path = personal if personal.is_file() else SHIPPED / f"{name}.npz"
     return _read(path, path.stat().st_mtime_ns)
 
@@ -41,7 +38,7 @@ def _read(path: Path, _changed_ns: int) -> Arrays:
 
 
 def save_weights(folder: Path, name: str, arrays: Arrays) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{name}.partial.npz"
-    np.savez_compressed(partial, allow_pickle=False, version=VERSION, **arrays)
-    return partial.replace(folder / f"{name}.npz")
+    path = folder / f"{name}.npz"
+    with replacing(path) as file:
+        np.savez_compressed(file, allow_pickle=False, version=VERSION, **arrays)
+    return path

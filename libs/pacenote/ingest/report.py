@@ -10,21 +10,13 @@ import numpy as np
 
 from pacenote.ingest.stage import IngestStage
 from pacenote.logs import Log
+from pacenote.logs.channels import FIELDS
 from pacenote.rows import Floats
 from pacenote.session import Source
 from pacenote.units import KMH_PER_MPS
 
 _BLOCK_FRAMES = 6000
-_FIELDS = {
-    "speed": "speed_mps",
-    "brake": "brake",
-    "throttle": "throttle_pct",
-    "steering": "steering_deg",
-    "rpm": "rpm",
-    "g_lat": "g_lat",
-    "g_long": "g_long",
-    "position": "latitude_deg",
-}
+_FIELDS = FIELDS | {"position": "latitude_deg"}
 """The field of `Sample` and `Signals` behind each key of the stage's health."""
 _TOP_FRAMES = 5
 _UNIT_SETTLES_FRAMES = 18_000
@@ -33,12 +25,12 @@ _UNIT_SETTLES_FRAMES = 18_000
 def report(log: Log, advance: Callable[[float], None] = lambda frames: None) -> dict[str, Any]:
     """The document of `pacenote inspect --json`."""
     stage = IngestStage(log.info)
-    known = dict.fromkeys(_FIELDS, 0)
+    known = dict.fromkeys(stage.health(), 0)
     places, fastest_mps, rates_hz, settled_s = [], nan, [], stage.speed_settled_s
     for raw in log.blocks(_BLOCK_FRAMES):
         block = stage.process(raw)
-        for name, field in _FIELDS.items():
-            known[name] += int(np.isfinite(block.signals[field]).sum())
+        for name in known:
+            known[name] += int(np.isfinite(block.signals[_FIELDS[name]]).sum())
         places.append(np.stack([block.fixes["latitude_deg"], block.fixes["longitude_deg"]]))
         rates_hz.append(block.signals["gps_rate_hz"].copy())
         # Speeds from before a wrong unit was found out do not count.

@@ -62,6 +62,23 @@ NAMES = {
 }
 """For each channel, its names in lower case without separators, the best source first."""
 
+FIELDS = {
+    "time": "time",
+    "latitude": "latitude_deg",
+    "longitude": "longitude_deg",
+    "altitude": "altitude_m",
+    "satellites": "satellites",
+    "speed": "speed_mps",
+    "heading": "heading_deg",
+    "brake": "brake",
+    "throttle": "throttle_pct",
+    "steering": "steering_deg",
+    "rpm": "rpm",
+    "g_lat": "g_lat",
+    "g_long": "g_long",
+}
+"""From what users call a channel, in profiles, settings and reports, to its key here."""
+
 _GUESSES = {
     "time": r"\b(time|timestamp)\b",
     "latitude_deg": r"\b(latitude|lat)\b",

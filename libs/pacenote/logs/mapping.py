@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pacenote.logs.channels import GUESSED, match, unit_of
+from pacenote.logs.channels import FIELDS, GUESSED, match, unit_of
 from pacenote.logs.log import LogError
 from pacenote.logs.sheet import Column
 from pacenote.rows import Floats
@@ -36,8 +36,6 @@ def candidates_of(columns: list[Column], profile: Profile | None) -> Candidates:
 
 
 def _override(candidates: Candidates, columns: list[Column], profile: Profile) -> None:
-    from pacenote.logs.profile import FIELDS
-
     for name, override in profile.channels.items():
         found = candidates.pop(FIELDS[name], [])
         if override.ignore:

@@ -1,30 +1,13 @@
 """A car profile: which column is which channel, where the names alone do not say."""
 
-import tomllib
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError, model_validator
 
 from pacenote.errors import PacenoteError
-from pacenote.logs.channels import SCALES, unit_of
-
-FIELDS = {
-    "time": "time",
-    "latitude": "latitude_deg",
-    "longitude": "longitude_deg",
-    "altitude": "altitude_m",
-    "satellites": "satellites",
-    "speed": "speed_mps",
-    "heading": "heading_deg",
-    "brake": "brake",
-    "throttle": "throttle_pct",
-    "steering": "steering_deg",
-    "rpm": "rpm",
-    "g_lat": "g_lat",
-    "g_long": "g_long",
-}
-"""From a profile's names to the reader's."""
+from pacenote.logs.channels import FIELDS, SCALES, unit_of
+from pacenote.validation import problems, read_toml
 
 
 class Override(BaseModel):
@@ -60,10 +43,6 @@ class Profile(BaseModel):
 
 def load_profile(path: Path) -> Profile:
     try:
-        return Profile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        return Profile.model_validate(read_toml(path))
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise PacenoteError(f"{path}: {cause.replace('Value error, ', '')}") from error
-    except ValueError as error:
-        raise PacenoteError(f"{path}: not a TOML file ({error})") from error
+        raise PacenoteError(f"{path}: {problems(error)}") from error

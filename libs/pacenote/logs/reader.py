@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pacenote.logs.profile import Profile
     from pacenote.logs.sheet import Sheet
 
-_MCAP = b"\x89MCAP0\r\n"
+MCAP_MAGIC = b"\x89MCAP0\r\n"
 _SNIFF_BYTES = 2**16
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _OTHER_FILES = {
@@ -42,10 +42,10 @@ def read_log(
 
         profile = load_profile(Path(profile))
     try:
-        with path.open("rb") as file:
-            if file.read(len(_MCAP)) != _MCAP:
-                with np.errstate(all="ignore"):  # Corrupt cells overflow, and become unknown.
-                    return assemble(_read_sheet(unpacked(file)), profile, need_position)
+        if not is_recording(path):
+            # Corrupt cells overflow, and become unknown.
+            with path.open("rb") as file, np.errstate(all="ignore"):
+                return assemble(_read_sheet(unpacked(file)), profile, need_position)
     except LogError as error:
         raise LogError(f"{path}: {error}") from error
     except OSError as error:
@@ -53,6 +53,11 @@ def read_log(
     from pacenote.store.recording import read_recording
 
     return read_recording(path).log
+
+
+def is_recording(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MCAP_MAGIC)) == MCAP_MAGIC
 
 
 def _read_sheet(pieces: Iterator[bytes]) -> Sheet:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pacenote.files import replacing
 from pacenote.logs.log import Log
-from pacenote.logs.output import ROWS_AT_ONCE, logged_unit, replacing, spare_name
+from pacenote.logs.output import ROWS_AT_ONCE, logged_unit, spare_name
 from pacenote.logs.vbo import BUILT_IN
 from pacenote.rows import Floats
 from pacenote.session import Point

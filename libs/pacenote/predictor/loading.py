@@ -4,20 +4,16 @@ from functools import lru_cache
 from pathlib import Path
 
 from pacenote.errors import PacenoteError
-from pacenote.home import home
+from pacenote.home import models_folder
 from pacenote.predictor.interface import Predictor
 from pacenote.predictor.recall import Recall
 
 SHIPPED = Path(__file__).parent / "weights"
 
 
-def personal_folder() -> Path:
-    return home() / "models"
-
-
 def named_models() -> dict[str, Path]:
     """The user's own models and the shipped ones, whose names cannot be taken."""
-    folders = (personal_folder(), SHIPPED)
+    folders = (models_folder(), SHIPPED)
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.onnx"))}
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pacenote.errors import PacenoteError
+from pacenote.names import checked_name
 from pacenote.session import Point
 from pacenote.store import entries
 from pacenote.store.store import Store
@@ -11,14 +12,6 @@ from pacenote.track.build import MOST_LAPS, build_track
 from pacenote.track.corners import carried_over
 from pacenote.track.model import Track
 from pacenote.track.start_line import moved_to
-
-LONGEST_NAME = 80
-
-
-def checked_name(text: str) -> str:
-    if len(text) > LONGEST_NAME or not text.isprintable():
-        raise PacenoteError(f"a name is up to {LONGEST_NAME} printable characters")
-    return text.strip()
 
 
 def rename_track(store: Store, track: str, name: str) -> Track:
@@ -90,6 +83,7 @@ def lock_reference(
     if all(lap.number != number or lap.excluded for lap in found.laps):
         raise PacenoteError(f"session {found.id} has no lap {number}, or it is excluded")
     lap = store.lap(found.id, number)
+    driver, car = checked_name(driver or ""), checked_name(car or "")
     who = (driver or found.driver, car or found.car, found.track_id)
     with store.transaction(write=True) as database:
         database.execute(
@@ -111,7 +105,7 @@ def reset_references(store: Store, track: str, driver: str, car: str, *, afresh:
 
 
 def reassign(store: Store, session: str, driver: str | None, car: str | None) -> None:
-    names = [checked_name(name) if name else None for name in (driver, car)]
+    names = [checked_name(name or "") or None for name in (driver, car)]
     with store.transaction(write=True) as database:
         database.execute(
             "UPDATE sessions SET driver = coalesce(?, driver), car = coalesce(?, car) WHERE id = ?",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from sqlite3 import Connection, Row
 
 from pacenote.errors import PacenoteError
@@ -12,6 +13,7 @@ from pacenote.track.model import Track
 from pacenote.v1 import circuit_pb2
 from pacenote.wire import codec
 
+_LATEST_UNIX_S = 1e11
 _NEAR_DEG = 0.1
 """About 10 km: a paddock is always this close to its circuit."""
 
@@ -38,6 +40,13 @@ class SessionEntry:
     duration_s: float
     track_id: str | None
     laps: tuple[LapEntry, ...]
+
+    @property
+    def started(self) -> datetime | None:
+        unix_s = self.started_unix_s
+        if unix_s is None or not 0 <= unix_s < _LATEST_UNIX_S:
+            return None
+        return datetime.fromtimestamp(unix_s, UTC)
 
     @property
     def best_s(self) -> float | None:

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pacenote.errors import PacenoteError
+from pacenote.files import make_folder
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -65,7 +66,7 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
     Reading a store that does not exist finds it empty, and creates nothing.
     """
     if write:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(path.parent, private=True)
     target = path if write or path.exists() else ":memory:"
     try:
         with closing(sqlite3.connect(target, timeout=60, isolation_level=None)) as database:

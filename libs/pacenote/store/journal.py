@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pacenote import files
 from pacenote.logs.log import LogError
 from pacenote.rows import Ints
 from pacenote.session import Start
-from pacenote.store.recording import Encoder, read_recording, sync_folder
+from pacenote.store.recording import Encoder, read_recording
 from pacenote.v1.car_pb2 import RawFrames
 
 
@@ -34,7 +35,7 @@ class Journal:
         if self._size_bytes:
             self._forget_waiting()
         self.sync()
-        sync_folder(path.parent)
+        files.sync(path.parent)
 
     def append(self, frames: RawFrames) -> None:
         """Nothing is on disk until `sync`. The caller removes duplicates."""

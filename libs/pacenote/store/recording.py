@@ -17,14 +17,15 @@ from mcap_protobuf.schema import register_schema
 from zstandard import ZstdError
 
 from pacenote.blocks import Cue, RawBlock
+from pacenote.files import replacing
 from pacenote.laps import Lap
 from pacenote.logs.log import Log, LogError
+from pacenote.logs.reader import MCAP_MAGIC
 from pacenote.rows import FRAME_S, Ints, Sample, table_of
 from pacenote.session import Start
 from pacenote.v1 import car_pb2, circuit_pb2, frame_pb2, session_pb2
 from pacenote.wire import codec
 
-MAGIC = b"\x89MCAP0\r\n"
 VERSION = 1
 LARGEST_BYTES = 2 * 2**30
 """Unpacked. A day at 25 Hz with 100 channels is 1.7 GB."""
@@ -85,39 +86,15 @@ class Encoder:
 def write_recording(
     path: Path, session: str, start: Start, log: Log, laps: Sequence[Lap], cues: Sequence[Cue]
 ) -> None:
-    """The file appears whole or not at all."""
-    draft = path.with_suffix(f".{os.getpid()}.draft")
-    try:
-        with draft.open("wb") as stream:
-            encoder = Encoder(stream, start, session, packed=True)
-            for raw in log.blocks(_FRAMES_PER_MESSAGE):
-                encoder.add_frames(codec.encode_raw(raw, session))
-            for lap in laps:
-                encoder.add(codec.encode_lap(lap, trace=False), lap.start_s + lap.time_s)
-            for cue in cues:
-                encoder.add(codec.encode_cue(cue), cue.time_s)
-            encoder.finish()
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-        sync_folder(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def sync_folder(folder: Path) -> None:
-    """Makes a new name survive a power cut. Windows needs no such call, and has none."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def is_recording(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(len(MAGIC)) == MAGIC
+    with replacing(path) as stream:
+        encoder = Encoder(stream, start, session, packed=True)
+        for raw in log.blocks(_FRAMES_PER_MESSAGE):
+            encoder.add_frames(codec.encode_raw(raw, session))
+        for lap in laps:
+            encoder.add(codec.encode_lap(lap, trace=False), lap.start_s + lap.time_s)
+        for cue in cues:
+            encoder.add(codec.encode_cue(cue), cue.time_s)
+        encoder.finish()
 
 
 def read_recording(path: Path) -> Recording:
@@ -156,7 +133,7 @@ def _records(path: Path) -> Iterator[tuple[object, int]]:
     with path.open("rb") as stream:
         reader = StreamReader(stream, emit_chunks=True, record_size_limit=size_bytes)
         try:
-            end = len(MAGIC)
+            end = len(MCAP_MAGIC)
             for record in reader.records:
                 # The reader gives a message that the file's end has cut short as if it were whole.
                 end = _end_of_record(stream, end)
@@ -183,8 +160,8 @@ def _end_of_record(stream: IO[bytes], start: int) -> int:
 
 
 def _has_footer(stream: IO[bytes]) -> bool:
-    stream.seek(max(stream.seek(0, os.SEEK_END) - len(MAGIC), 1))
-    return stream.read() == MAGIC
+    stream.seek(max(stream.seek(0, os.SEEK_END) - len(MCAP_MAGIC), 1))
+    return stream.read() == MCAP_MAGIC
 
 
 def _log_of(start: Start, blocks: list[RawBlock]) -> Log:

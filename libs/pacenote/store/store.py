@@ -9,6 +9,7 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from pacenote.files import make_folder
 from pacenote.home import home
 from pacenote.laps import Lap
 from pacenote.logs.log import Log
@@ -107,7 +108,7 @@ class Store:
     def journal(self, session: str, start: Start) -> Journal:
         """Begins a live session's recording, or carries on with it after a restart."""
         path = self._journal_path(start.info.car, session)
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.folder, private=True)
         path.parent.mkdir(exist_ok=True)
         return Journal(path, session, start)
 
@@ -149,8 +150,7 @@ class Store:
 
     def _add(self, run: Run, source: str, session_id: str, session: str) -> SessionEntry:
         log, info, path = run.log, run.start.info, self.recording_path(session_id)
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(exist_ok=True)
+        make_folder(self.folder, private=True)
         write_recording(path, session, run.start, log, run.survey.laps, run.block.cues)
         with self.transaction(write=True) as database:
             track = run.survey.track and _stored_track(database, run.survey.track)

@@ -14,6 +14,7 @@ from pacenote.track.loops import LONGEST_M, SHORTEST_M
 from pacenote.track.model import Corner, Track
 from pacenote.track.plane import Plane
 from pacenote.track.start_line import moved_to
+from pacenote.validation import problems
 
 VERSION = 1
 LARGEST_BYTES = 10_000_000
@@ -83,9 +84,7 @@ def from_geojson(text: str | bytes) -> Track:
     try:
         return _track(_features(json.loads(text)))
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise PacenoteError(f"not a circuit in GeoJSON: {where}: {first['msg']}") from error
+        raise PacenoteError(f"not a circuit in GeoJSON: {problems(error)}") from error
     except (ValueError, TypeError, RecursionError) as error:
         raise PacenoteError(f"not a circuit in GeoJSON: {error}") from error
 

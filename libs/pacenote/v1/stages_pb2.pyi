@@ -401,19 +401,15 @@ class StreamCuesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAR_FIELD_NUMBER: _builtins.int
-    EVERY_FRAME_FIELD_NUMBER: _builtins.int
     car: _builtins.str
-    every_frame: _builtins.bool
-    """Also send the answers that have no cue."""
     def __init__(
         self,
         *,
         car: _builtins.str = ...,
-        every_frame: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["car", b"car", "every_frame", b"every_frame"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["car", b"car"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

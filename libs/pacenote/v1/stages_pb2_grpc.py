@@ -588,7 +588,7 @@ class CoachServiceServicer:
     """Missing associated documentation comment in .proto file."""
 
     def StreamCues(self, request, context):
-        """Every coach's answers to one car, as they are made. A slow reader loses the oldest.
+        """Every coach's answers to one car that hold a cue, as they are made. A slow reader loses the oldest.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -216,13 +216,13 @@ class CoachServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CoachServiceAsyncStub: ...
     StreamCues: _grpc.UnaryStreamMultiCallable[_stages_pb2.StreamCuesRequest, _stages_pb2.HeardCoaching]
-    """Every coach's answers to one car, as they are made. A slow reader loses the oldest."""
+    """Every coach's answers to one car that hold a cue, as they are made. A slow reader loses the oldest."""
 
 @_typing.type_check_only
 class CoachServiceAsyncStub(CoachServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     StreamCues: _aio.UnaryStreamMultiCallable[_stages_pb2.StreamCuesRequest, _stages_pb2.HeardCoaching]  # type: ignore[assignment]
-    """Every coach's answers to one car, as they are made. A slow reader loses the oldest."""
+    """Every coach's answers to one car that hold a cue, as they are made. A slow reader loses the oldest."""
 
 class CoachServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -231,6 +231,6 @@ class CoachServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _stages_pb2.StreamCuesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_stages_pb2.HeardCoaching], _abc.AsyncIterator[_stages_pb2.HeardCoaching]]:
-        """Every coach's answers to one car, as they are made. A slow reader loses the oldest."""
+        """Every coach's answers to one car that hold a cue, as they are made. A slow reader loses the oldest."""
 
 def add_CoachServiceServicer_to_server(servicer: CoachServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -11,6 +11,7 @@ from pacenote.rows import Table
 from pacenote.track.model import Corner, Track
 from pacenote.track.plane import Plane
 from pacenote.v1 import circuit_pb2 as pb
+from pacenote.v1.stages_pb2 import TrackList
 from pacenote.wire.errors import WireError
 
 _TRACK_ARRAYS = ("x_m", "y_m", "elevation_m", "curvature_per_m", "speed_mps")
@@ -30,6 +31,12 @@ def encode_track(track: Track) -> pb.Track:
         splits_m=track.splits_m,
         pinned=track.pinned,
         **{name: getattr(track, name).tolist() for name in _TRACK_ARRAYS},
+    )
+
+
+def encode_track_entry(track: Track, car: str = "") -> TrackList.Entry:
+    return TrackList.Entry(
+        id=track.id, name=track.name, length_m=track.length_m, corners=len(track.corners), car=car
     )
 
 

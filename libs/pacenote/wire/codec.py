@@ -15,6 +15,7 @@ from pacenote.wire.circuit import (
     encode_lap,
     encode_track,
     encode_track_change,
+    encode_track_entry,
 )
 from pacenote.wire.errors import WireError
 from pacenote.wire.frames import (
@@ -76,4 +77,5 @@ __all__ = [
     "encode_start",
     "encode_track",
     "encode_track_change",
+    "encode_track_entry",
 ]

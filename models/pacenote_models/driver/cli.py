@@ -98,7 +98,8 @@ def _train(
     seed: int,
     as_json: bool,
 ) -> None:
-    from pacenote.driver.weights import Arrays, personal_folder, save_weights
+    from pacenote.driver.weights import Arrays, save_weights
+    from pacenote.home import models_folder
     from pacenote_models.driver import braking, phases, style
 
     models: dict[Model, Arrays] = {}
@@ -116,7 +117,7 @@ def _train(
             models[name] = recipes[name][0]()
             advance(1)
     paths = [
-        str(save_weights(out or personal_folder(), name, model)) for name, model in models.items()
+        str(save_weights(out or models_folder(), name, model)) for name, model in models.items()
     ]
     figures = {
         name.value: recipes[name][1](model, held_out or training) for name, model in models.items()

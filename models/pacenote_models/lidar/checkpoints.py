@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from pacenote.errors import PacenoteError
-from pacenote.logs.output import replacing
+from pacenote.files import replacing
 from pacenote_models.lidar.policy import ACTOR_NAMES, ACTOR_SHAPES, Weights
 
 if TYPE_CHECKING:

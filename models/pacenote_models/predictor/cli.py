@@ -233,7 +233,8 @@ def _evaluate(
 
 
 def _model_path(out: str, force: bool) -> Path:
-    from pacenote.predictor.loading import SHIPPED, personal_folder
+    from pacenote.home import models_folder
+    from pacenote.predictor.loading import SHIPPED
 
     path = Path(out)
     if path.suffix != ".onnx":
@@ -243,7 +244,7 @@ def _model_path(out: str, force: bool) -> Path:
             )
         if out == "recall" or (SHIPPED / f"{out}.onnx").exists():
             raise PacenoteError(f"--out {out}: that is the name of a built-in model")
-        path = personal_folder() / f"{out}.onnx"
+        path = models_folder() / f"{out}.onnx"
     if path.exists() and not force:
         raise PacenoteError(f"{path} exists: choose another --out, or add --force")
     return path

@@ -178,11 +178,8 @@ def save(network: Forecaster, settings: Settings, path: Path, notes: Mapping[str
     }
     shapes = layout.SHAPES | published.SHAPES
     inputs = {name: torch.ones(2, *shapes[name]) for name in network.INPUTS}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    export_onnx(network, inputs, ["forecast"], partial, {METADATA_KEY: json.dumps(description)})
     save_checkpoint(path.with_suffix(".safetensors"), _KIND, network, settings, description)
-    partial.replace(path)
+    export_onnx(network, inputs, ["forecast"], path, {METADATA_KEY: json.dumps(description)})
 
 
 def restore(path: Path) -> tuple[Forecaster, Settings]:

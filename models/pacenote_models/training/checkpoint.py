@@ -11,6 +11,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from pacenote.errors import PacenoteError
+from pacenote.files import replacing
 from pacenote_models.training.settings import TrainingSettings
 
 FORMAT_VERSION = "1"
@@ -49,9 +50,8 @@ def save_checkpoint(
         "settings": settings.model_dump_json(),
         "notes": json.dumps(dict(notes or {})),
     }
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(save(weights, header))
-    partial.replace(path)
+    with replacing(path) as file:
+        file.write(save(weights, header))
 
 
 def load_checkpoint(path: Path, kind: str, settings: type[Settings]) -> Checkpoint[Settings]:

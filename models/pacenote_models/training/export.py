@@ -9,6 +9,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from pacenote.files import replacing
+
 OPSET = 17
 
 
@@ -43,4 +45,5 @@ def export_onnx(
         )
     model = onnx.load_from_string(buffer.getvalue())
     onnx.helper.set_model_props(model, dict(metadata or {}))
-    onnx.save(model, path)
+    with replacing(path) as file:
+        file.write(model.SerializeToString())

@@ -9,7 +9,7 @@ import typer
 
 from pacenote.errors import PacenoteError
 from pacenote_services.cli.console import print_json, progress
-from pacenote_services.cli.options import Driver, StartFinish, parse_point
+from pacenote_services.cli.options import Driver, LogFile, StartFinish, parse_point
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
@@ -22,7 +22,6 @@ app = typer.Typer(no_args_is_help=True, help="Call the running services over gRP
 
 _TIMEOUT_S = 30
 _FRAMES_IN_A_MESSAGE = 600
-LogFile = Annotated[Path, typer.Argument(help="A log, in any format that Pacenote reads.")]
 CarId = Annotated[str, typer.Argument(help="A live car.")]
 ModelName = Annotated[str, typer.Option(help="A model's name, not the default.")]
 
@@ -70,17 +69,6 @@ def _item(value: Any) -> Any:
     return _plain(value) if hasattr(value, "DESCRIPTOR") else value
 
 
-def _read(file: Path, start_finish: str | None, **changes: Any) -> "Log":
-    from dataclasses import replace
-
-    from pacenote.logs import read_log
-
-    log = read_log(file)
-    if start_finish:
-        changes["start_finish"] = parse_point(start_finish)
-    return replace(log, info=replace(log.info, **changes))
-
-
 def _records(log: "Log", session: str = "") -> Iterator["Record"]:
     from pacenote.session import Start
     from pacenote.v1.car_pb2 import Record
@@ -104,11 +92,12 @@ def ingest(
     from uuid import uuid4
 
     from pacenote.store import first_position
+    from pacenote.store.opening import open_session
     from pacenote.v1.stages_pb2 import StreamFramesRequest
     from pacenote.wire.codec import encode_point
     from pacenote.wire.subjects import check_id
 
-    log = _read(file, start_finish, car=check_id(car), **({"driver": driver} if driver else {}))
+    log, _ = open_session(None, file, None, parse_point(start_finish), driver, check_id(car))
     first_fix = first_position(log)
     position = encode_point(first_fix) if first_fix else None
     records = _records(log, uuid4().hex)
@@ -122,7 +111,9 @@ def ingest(
 @app.command()
 def build_track(file: LogFile, start_finish: StartFinish = None) -> None:
     """Have the track service find a log's circuit and laps."""
-    log = _read(file, start_finish)
+    from pacenote.store.opening import open_session
+
+    log, _ = open_session(None, file, None, parse_point(start_finish))
     with _stub("track") as stub:
         print_json(_plain(stub.BuildTrack(_records(log))))
 

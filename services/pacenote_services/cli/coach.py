@@ -8,9 +8,17 @@ import typer
 
 from pacenote_services.cli.console import JsonFlag, print_json, progress
 from pacenote_services.cli.debrief import print_advice
-from pacenote_services.cli.inspect import LogFile, ProfileOption
-from pacenote_services.cli.laps import lap_document, naming, print_survey
-from pacenote_services.cli.options import Car, Driver, StartFinish, open_session
+from pacenote_services.cli.laps import lap_document, print_survey
+from pacenote_services.cli.options import (
+    Car,
+    Driver,
+    LogFile,
+    OutFolder,
+    ProfileOption,
+    StartFinish,
+    Units,
+    parse_point,
+)
 
 if TYPE_CHECKING:
     from pacenote.pipeline import Run
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
 
 def coach(
     file: LogFile,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    out: OutFolder,
     start_finish: StartFinish = None,
     driver: Driver = None,
     car: Car = None,
@@ -37,9 +45,7 @@ def coach(
     audio_delay: Annotated[
         float | None, typer.Option(min=0, max=1, help="Seconds that the speaker lags by.")
     ] = None,
-    units: Annotated[
-        Literal["metric", "imperial"], typer.Option(help="In the debrief.")
-    ] = "metric",
+    units: Units = "metric",
     audio: Annotated[bool, typer.Option(help="Write coach.wav.")] = True,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Ignore stored sessions, and do not store this one.")
@@ -50,33 +56,37 @@ def coach(
     """Write what the driver would have heard live, and the debrief. The session is stored."""
     from pacenote.coach import coach_choice
     from pacenote.debrief import write_debrief
-    from pacenote.pipeline import run
+    from pacenote.files import make_folder
+    from pacenote.pipeline import Pipeline, run
     from pacenote.store import Store
+    from pacenote.store.opening import naming, open_session, stored_copy
     from pacenote.timeline import write_cues, write_timeline
 
     choice = None if coach is None else coach_choice(coach)
+    store = None if fresh else Store()
     log, start = open_session(
-        *(file, profile, start_finish, driver, car),
-        fresh=fresh,
+        *(store, file, profile, parse_point(start_finish), driver, car),
         model=model,
         coach=choice.stem if isinstance(choice, Path) else choice,
         talk=talk,
         speak_laps=speak_laps or None,
         audio_delay_s=audio_delay,
     )
+    Pipeline(start, choice)  # A wrong model or coach is not the log's fault.
     with naming(file), progress("Coaching", log.frame_count) as advance:
         done = run(log, start, advance, coach=choice)
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     write_timeline(out / "timeline.csv", done.block)
     write_cues(out / "cues.jsonl", done.block.cues)
-    stored = None if fresh else Store().copy_of(log)
+    stored = stored_copy(store, log, driver, car) if store else None
     excluded = [lap.number for lap in stored.laps if lap.excluded] if stored else []
     advice = write_debrief([done], out, units, [file.name], excluded)
     files = ["debrief.html", "debrief.json", "timeline.csv", "cues.jsonl"]
     if audio:
         _write_sound(out / "coach.wav", done)
         files.append("coach.wav")
-    stored = None if fresh else stored or Store().add(done, file.name)
+    if store and not stored:
+        stored = store.add(done, file.name)
     cues = Counter(cue.kind for cue in done.block.cues)
     if as_json:
         print_json(

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from pacenote.names import printable
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -53,8 +55,3 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)
-
-
-def printable(text: str) -> str:
-    """A user's or a file's text must not drive the terminal."""
-    return "".join(filter(str.isprintable, text))

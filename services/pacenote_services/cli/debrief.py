@@ -1,15 +1,22 @@
 """`pacenote debrief`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pacenote.errors import PacenoteError
-from pacenote_services.cli.console import JsonFlag, print_json, print_table, printable, progress
-from pacenote_services.cli.inspect import ProfileOption
-from pacenote_services.cli.laps import naming
-from pacenote_services.cli.options import Car, Driver, StartFinish, open_session
+from pacenote.names import printable
+from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.options import (
+    Car,
+    Driver,
+    OutFolder,
+    ProfileOption,
+    StartFinish,
+    Units,
+    parse_point,
+)
 
 if TYPE_CHECKING:
     from pacenote.pipeline import Run
@@ -21,15 +28,11 @@ def debrief(
         list[Path],
         typer.Argument(metavar="FILE...", help="Logs of one circuit, or ids of stored sessions."),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(
-        "debrief"
-    ),
+    out: OutFolder = Path("debrief"),
     start_finish: StartFinish = None,
     driver: Driver = None,
     car: Car = None,
-    units: Annotated[
-        Literal["metric", "imperial"], typer.Option(help="The page can switch later.")
-    ] = "metric",
+    units: Units = "metric",
     exclude: Annotated[
         list[int] | None, typer.Option(metavar="LAP", help="A lap that should not count.")
     ] = None,
@@ -43,8 +46,10 @@ def debrief(
     from pacenote.pipeline import run
     from pacenote.rows import FRAME_HZ
     from pacenote.store import Store
+    from pacenote.store.opening import naming, open_session
 
     check_count(len(files))
+    store, point = None if fresh else Store(), parse_point(start_finish)
     runs: list[Run] = []
     names, excluded = [], set(exclude or ())
     for file in files:
@@ -55,11 +60,11 @@ def debrief(
             names.append(stored.id if stored.source == "live" else stored.source)
         else:
             whose = driver if first else None
-            log, start = open_session(file, profile, start_finish, whose, car, fresh=fresh)
+            log, start = open_session(store, file, profile, point, whose, car)
             with naming(file), progress(f"Reading {file.name}", log.frame_count) as advance:
                 runs.append(run(log, start, advance))
             names.append(file.name)
-            stored = None if fresh else Store().copy_of(log)
+            stored = store.copy_of(log) if store else None
         if first and stored:
             excluded |= {lap.number for lap in stored.laps if lap.excluded}
     if unknown := set(exclude or ()) - {lap.number for lap in runs[0].survey.laps}:
@@ -77,7 +82,10 @@ def _stored(file: Path) -> "SessionEntry | None":
 
     if file.exists() or file.suffix or len(file.parts) != 1:
         return None
-    return Store().session(file.name)
+    try:
+        return Store().session(file.name)
+    except PacenoteError as error:
+        raise PacenoteError(f"there is no file {file.name!r}, and {error}") from None
 
 
 def print_advice(document: dict[str, Any]) -> None:

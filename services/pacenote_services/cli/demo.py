@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from pacenote_services.cli.coach import coach
+from pacenote_services.cli.options import OutFolder
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(
-        "out/demo"
-    ),
+    out: OutFolder = Path("out/demo"),
     seed: Annotated[int, typer.Option(min=0, help="Another circuit and driver.")] = 2,
 ) -> None:
     """Simulate a club driver with a few bad habits, and coach them. Nothing is stored."""

@@ -8,7 +8,7 @@ import typer
 
 from pacenote.errors import PacenoteError
 from pacenote_services.cli.console import JsonFlag, print_json
-from pacenote_services.cli.inspect import LogFile, ProfileOption
+from pacenote_services.cli.options import LogFile, ProfileOption
 
 
 class Format(StrEnum):

@@ -7,9 +7,7 @@ import typer
 
 from pacenote.errors import PacenoteError
 from pacenote_services.cli.console import JsonFlag, print_json, progress
-from pacenote_services.cli.inspect import ProfileOption
-from pacenote_services.cli.laps import naming
-from pacenote_services.cli.options import Car, Driver, StartFinish, open_session
+from pacenote_services.cli.options import Car, Driver, ProfileOption, StartFinish, parse_point
 from pacenote_services.cli.sessions import print_sessions, session_document
 
 
@@ -22,20 +20,19 @@ def import_logs(
     as_json: JsonFlag = False,
 ) -> None:
     """Add logs to the store. A log that is already there adds nothing; a bad one stops no other."""
-    from pacenote.pipeline import run
-    from pacenote.store import Store, edits
+    from pacenote.pipeline import run, runnable
+    from pacenote.store import Store
+    from pacenote.store.opening import naming, open_session, stored_copy
 
-    store, done, errors = Store(), [], []
+    store, point, done, errors = Store(), parse_point(start_finish), [], []
     for file in files:
         try:
-            log, start = open_session(file, profile, start_finish, driver, car)
-            stored = store.copy_of(log)
-            if stored is not None:
-                edits.reassign(store, stored.id, driver, car)
-                done.append((store.session(stored.id), False))
+            log, start = open_session(store, file, profile, point, driver, car)
+            if stored := stored_copy(store, log, driver, car):
+                done.append((stored, False))
                 continue
             with naming(file), progress(file.name, log.frame_count) as advance:
-                done.append((store.add(run(log, start, advance), file.name), True))
+                done.append((store.add(run(log, runnable(start), advance), file.name), True))
         except PacenoteError as error:
             errors.append(str(error))
     if as_json:

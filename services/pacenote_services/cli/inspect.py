@@ -1,16 +1,11 @@
 """`pacenote inspect`: a log's channels and their health."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from pacenote_services.cli.console import JsonFlag, print_json, print_table, printable, progress
-
-LogFile = Annotated[Path, typer.Argument(metavar="FILE", help="A log in any supported format.")]
-ProfileOption = Annotated[
-    Path | None, typer.Option(help="A car profile: a TOML file that says which column is which.")
-]
+from pacenote.names import printable
+from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.options import LogFile, ProfileOption
 
 
 def inspect(file: LogFile, profile: ProfileOption = None, as_json: JsonFlag = False) -> None:

@@ -1,15 +1,12 @@
 """`pacenote laps`: the circuit and the lap times of a log."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pacenote.errors import PacenoteError
+from pacenote.names import printable
 from pacenote.units import lap_clock
-from pacenote_services.cli.console import JsonFlag, print_json, print_table, printable, progress
-from pacenote_services.cli.inspect import LogFile, ProfileOption
-from pacenote_services.cli.options import StartFinish, open_session
+from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.options import LogFile, ProfileOption, StartFinish, parse_point
 
 if TYPE_CHECKING:
     from pacenote.laps import Lap
@@ -29,8 +26,9 @@ def laps(
     """Find the circuit from GPS and time the laps. Nothing is stored."""
     from pacenote.pipeline import survey_log
     from pacenote.store import Store, first_position
+    from pacenote.store.opening import naming, open_session
 
-    log, _ = open_session(file, profile, start_finish, fresh=True)
+    log, _ = open_session(None, file, profile, parse_point(start_finish))
     start = Store().circuits_for(log.info, first_position(log))
     with naming(file), progress("Timing laps", log.frame_count) as advance:
         found = survey_log(log, start, advance)
@@ -41,15 +39,6 @@ def laps(
     print_survey(found)
     if found.track is not None:
         print_corners(found.track)
-
-
-@contextmanager
-def naming(file: Path) -> Iterator[None]:
-    """Puts the file's name on an error from the stages, which do not know it."""
-    try:
-        yield
-    except PacenoteError as error:
-        raise PacenoteError(f"{file}: {error}") from error
 
 
 def track_document(track: "Track") -> dict[str, Any]:

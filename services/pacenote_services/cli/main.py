@@ -5,7 +5,7 @@ import gc
 import importlib
 import os
 import sys
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -81,12 +81,28 @@ def _load(name: str) -> Any:
 
 
 app = typer.Typer(
-    cls=LazyGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=LazyGroup,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pacenote {version('pacenote')}")
+        raise typer.Exit
+
+
 @app.callback()
-def pacenote() -> None:
+def pacenote(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     """A driving coach for track days."""
 
 
@@ -106,13 +122,18 @@ def main() -> None:
     _tune_for(sys.argv[1] if sys.argv[1:] else "")
     try:
         app(prog_name="pacenote")
-    except (PacenoteError, OSError) as error:
+    except PacenoteError as error:
         _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
         extra = COMMANDS[sys.argv[1]].extra
         if not extra or (error.name or "").startswith("pacenote"):
             raise
-        _fail(f"{error.name} is missing: in the Pacenote folder, run pip install '.[{extra}]'")
+        _fail(
+            f"this needs the {extra} extra (no module {error.name}): "
+            f"install Pacenote again with it, as in pip install '.[{extra}]'"
+        )
 
 
 def _fail(message: str) -> None:

@@ -1,7 +1,6 @@
 """`pacenote sessions`: the stored sessions, and which laps are references."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -139,7 +138,7 @@ def print_sessions(store: "Store", stored: Sequence["SessionEntry"]) -> None:
     rows = (
         (
             entry.id,
-            _day(entry.started_unix_s) or entry.source,
+            f"{entry.started:%Y-%m-%d %H:%M}" if entry.started else entry.source,
             names.get(entry.track_id or "", ""),
             entry.driver,
             entry.car,
@@ -149,8 +148,3 @@ def print_sessions(store: "Store", stored: Sequence["SessionEntry"]) -> None:
         for entry in stored
     )
     print_table(("Session", "Started, UTC", "Circuit", "Driver", "Car", "Laps", "Best"), rows)
-
-
-def _day(unix_s: float | None) -> str:
-    known = unix_s is not None and 0 <= unix_s < 1e11
-    return f"{datetime.fromtimestamp(unix_s or 0, UTC):%Y-%m-%d %H:%M}" if known else ""

@@ -50,7 +50,6 @@ def simulate(
         pit_laps=pit_lap or (),
         caution_laps=caution_lap or (),
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_vbo(session.log, out)
     truth = session.truth
     if as_json:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
-from pacenote_services.cli.laps import describe, naming, print_corners, track_document
+from pacenote_services.cli.laps import describe, print_corners, track_document
 from pacenote_services.cli.options import parse_point
 
 app = typer.Typer(name="tracks", add_completion=False)
@@ -75,8 +75,10 @@ def line(
     """Move the start line for good, and time the circuit's sessions again."""
     from pacenote.store import Store, edits
 
+    point = parse_point(start_finish)
+    assert point is not None
     with progress("Timing the sessions again", None):
-        moved = edits.move_start_line(Store(), track, parse_point(start_finish))
+        moved = edits.move_start_line(Store(), track, point)
     print("The line is at {:.6f},{:.6f}.".format(*moved.start_finish))
 
 
@@ -110,6 +112,7 @@ def export_track(
 def import_track(file: Path) -> None:
     """Read a circuit from GeoJSON. It takes the place of a stored one of the same layout."""
     from pacenote.store import Store, edits
+    from pacenote.store.opening import naming
     from pacenote.track.geojson import LARGEST_BYTES, from_geojson
 
     with naming(file), file.open("rb") as stream:

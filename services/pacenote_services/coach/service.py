@@ -74,7 +74,7 @@ class CoachApi(stages_pb2_grpc.CoachServiceServicer):
         async def hear(message: Msg) -> None:
             with suppress(*BAD_MESSAGE):
                 answer = Coaching.FromString(message.data)
-                if answer.cues or request.every_frame:
+                if answer.cues:
                     coach = subjects.coach_of(message.subject)
                     unread.append(HeardCoaching(coach=coach, coaching=answer))
                     heard.set()

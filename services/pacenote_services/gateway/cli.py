@@ -59,7 +59,7 @@ def gateway(
     changes: dict[str, Any] = {
         "car": car,
         "driver": driver,
-        "start_finish": None if start_finish is None else parse_point(start_finish),
+        "start_finish": parse_point(start_finish),
         "coach": {"name": coach, "model": model, "where": where},
         "sound": {"on": sound},
     }
@@ -137,7 +137,8 @@ def _config(
     path: Path | None, changes: dict[str, Any], defaults: dict[str, Any] | None = None
 ) -> "Config":
     """The file, or else `defaults`, with the options that were given laid over it."""
-    from pacenote_services.gateway.config import read_toml, validated
+    from pacenote.validation import read_toml
+    from pacenote_services.gateway.config import validated
 
     if not path and changes.get("car") is None:
         raise PacenoteError("give --car ID, or --config FILE")

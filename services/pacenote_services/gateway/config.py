@@ -1,6 +1,5 @@
 """The gateway's one TOML file."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,7 +15,8 @@ from pydantic import (
 )
 
 from pacenote.errors import PacenoteError
-from pacenote.store.edits import LONGEST_NAME
+from pacenote.names import LONGEST_NAME, is_name
+from pacenote.validation import problems
 from pacenote.wire.subjects import is_id
 
 
@@ -27,7 +27,7 @@ def _id(text: str) -> str:
 
 
 def is_driver(text: str) -> bool:
-    return 0 < len(text.strip()) <= LONGEST_NAME and text.isprintable()
+    return is_name(text) and bool(text.strip())
 
 
 def _driver(text: str) -> str:
@@ -179,24 +179,9 @@ class Config(Section):
         return self
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise PacenoteError(f"{path} is not TOML: {error}") from None
-
-
 def validated(settings: dict[str, Any], path: Path | None) -> Config:
     """Paths are taken from the folder of the file at `path`."""
     try:
         return Config.model_validate(settings, context=path.parent if path else None)
     except ValidationError as error:
-        problems = "; ".join(_problem(found["loc"], found["msg"]) for found in error.errors()[:5])
-        raise PacenoteError(f"{path}: {problems}" if path else problems) from None
-
-
-def _problem(where: tuple[int | str, ...], message: str) -> str:
-    key = "".join(f" {part + 1}" if isinstance(part, int) else f".{part}" for part in where)
-    message = message.removeprefix("Value error, ")
-    message = message.replace("Extra inputs are not permitted", "there is no such setting")
-    return f"{key[1:]}: {message}" if key else message
+        raise PacenoteError(f"{path}: {problems(error)}" if path else problems(error)) from None

@@ -11,6 +11,7 @@ from pathlib import Path
 from google.protobuf.message import Message
 
 from pacenote.blocks import TrackChange
+from pacenote.files import replacing
 from pacenote.session import KnownTrack, Point, SessionInfo, Start
 from pacenote.store.starts import MOST_REFERENCES
 from pacenote.v1 import session_pb2
@@ -23,17 +24,8 @@ _SUFFIX = ".v1"
 
 
 def save(path: Path, message: Message) -> None:
-    """A power cut leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(message.SerializeToString())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(message.SerializeToString())
 
 
 class Memory:

@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from pacenote import files
 from pacenote.errors import PacenoteError
 from pacenote.v1.car_pb2 import RawFrames, Record
 from pacenote.v1.session_pb2 import Start
@@ -89,12 +90,9 @@ class Spool:
         written = self.written
         if written == self.synced:
             return
-        for path in (self.path, self.path.parent)[: 1 if self.synced.offset else 2]:
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        files.sync(self.path)
+        if not self.synced.offset:
+            files.sync(self.path.parent)
         self.synced = written
 
     def end(self) -> None:

@@ -10,12 +10,11 @@ from pacenote.store import SessionEntry, Store
 from pacenote.v1 import circuit_pb2, stages_pb2
 from pacenote.v1 import library_pb2 as pb
 from pacenote.v1.library_pb2_grpc import LibraryServiceServicer
-from pacenote.wire.codec import encode_raw, encode_track, encode_track_change
+from pacenote.wire.codec import encode_raw, encode_track, encode_track_change, encode_track_entry
 from pacenote_services.library.keeper import Keeper, Result
 from pacenote_services.library.rerun import Rerun
 from pacenote_services.library.session import Session
 from pacenote_services.runner.process import Context
-from pacenote_services.track.api import entry_of
 
 _WAIT_S = 1.5
 """A car records once a second, so a recording that is keeping up gets there within this."""
@@ -72,7 +71,7 @@ class LibraryApi(LibraryServiceServicer):
         self, request: stages_pb2.ListTracksRequest, context: Context
     ) -> stages_pb2.TrackList:
         stored = await asyncio.to_thread(self._store.tracks)
-        return stages_pb2.TrackList(tracks=[entry_of(entry.track) for entry in stored])
+        return stages_pb2.TrackList(tracks=[encode_track_entry(entry.track) for entry in stored])
 
     async def GetTrack(
         self, request: stages_pb2.GetTrackRequest, context: Context

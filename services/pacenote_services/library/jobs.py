@@ -1,33 +1,28 @@
-"""What the library's worker process does."""
+"""What the library's process for slow work does."""
 
 import gzip
 import json
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from pacenote.errors import PacenoteError
 from pacenote.pipeline import Run, run, runnable
 from pacenote.session import SessionInfo
-from pacenote.store import SessionEntry, Store, edits
+from pacenote.store import SessionEntry, Store
+from pacenote.store.opening import open_session, stored_copy
 from pacenote.wire.codec import encode_track
 
 _GZIP_LEVEL = 4
 _KEPT_S = 4 * 3600
-_LATEST_UNIX_S = 1e11
-
 _runs: dict[tuple[str, float], Run] = {}
 """The latest sessions, by id and duration (a live one can grow), so an edit needs only a survey."""
 
 
 def import_log(store: Store, file: Path, name: str, driver: str, car: str) -> tuple[str, bool]:
     """The session's id, and whether it is new. An error names the file as the user knows it."""
-    from pacenote_services.cli.options import open_session
-
     try:
-        log, start = open_session(file, driver=driver, car=car)
-        if stored := store.copy_of(log):
-            edits.reassign(store, stored.id, driver, car)
+        log, start = open_session(store, file, driver=driver, car=car)
+        if stored := stored_copy(store, log, driver, car):
             return stored.id, False
         done = run(log, runnable(start))
         entry = store.add(done, name)
@@ -81,9 +76,9 @@ def _name(entry: SessionEntry) -> str:
     if entry.driver == SessionInfo.driver and entry.source != "live":
         return entry.source
     who = entry.car if entry.driver == SessionInfo.driver else entry.driver
-    if entry.started_unix_s is None or not 0 <= entry.started_unix_s < _LATEST_UNIX_S:
+    if entry.started is None:
         return f"{who} ({entry.id if entry.source == 'live' else entry.source})"
-    return f"{who} ({datetime.fromtimestamp(entry.started_unix_s, UTC):%d %b %H:%M} UTC)"
+    return f"{who} ({entry.started:%d %b %H:%M} UTC)"
 
 
 def _packed(text: str) -> bytes:

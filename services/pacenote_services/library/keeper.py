@@ -20,9 +20,9 @@ from pacenote.wire.codec import BAD_MESSAGE, decode_info, decode_point, encode_s
 from pacenote_services.library.intake import Intake
 from pacenote_services.library.recorder import Recorder
 from pacenote_services.library.session import Session
-from pacenote_services.library.worker import Worker
 from pacenote_services.runner import logs
 from pacenote_services.runner.process import Process
+from pacenote_services.runner.sideline import Sideline
 
 Result = TypeVar("Result")
 
@@ -35,7 +35,7 @@ class Keeper:
         self.recorder = Recorder(store, process.tally)
         self._process, self._store = process, store
         self._recording = ThreadPoolExecutor(1, "recorder")
-        self._finisher = Worker()
+        self._finisher = Sideline()
         self._tasks: set[asyncio.Task[None]] = set()
         self._asking: set[str] = set()
         self._stored = asyncio.Event()

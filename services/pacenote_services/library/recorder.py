@@ -43,7 +43,7 @@ class Recorder:
                 if receipt := self._take(car, Record.FromString(payload)):
                     receipts.append((car, receipt))
             except BAD_MESSAGE as error:
-                self._tally.drop(getattr(error, "reason", "malformed"), car, error)
+                self._tally.reject(error, car)
             except Exception as error:  # Or JetStream would bring it back after every restart.
                 logs.error("record_failed", error, car=car)
                 self._tally.drop("store_error", car, error)

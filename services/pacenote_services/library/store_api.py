@@ -12,15 +12,16 @@ import grpc
 
 from pacenote.debrief.sources import MOST_SESSIONS
 from pacenote.errors import PacenoteError
+from pacenote.files import make_folder
 from pacenote.store import SessionEntry, Store, edits
 from pacenote.store.choices import locked_references
 from pacenote.v1 import store_pb2 as pb
 from pacenote.v1.store_pb2_grpc import StoreServiceServicer
 from pacenote.wire.codec import decode_point
 from pacenote_services.library import jobs
-from pacenote_services.library.uploads import receive
-from pacenote_services.library.worker import BusyError, Worker
+from pacenote_services.library.uploads import heard_out, receive
 from pacenote_services.runner.process import Context
+from pacenote_services.runner.sideline import BusyError, Sideline
 
 _DEBRIEFS_KEPT = 8
 
@@ -39,7 +40,7 @@ async def _reporting(context: Context) -> AsyncIterator[None]:
 
 class StoreApi(StoreServiceServicer):
     def __init__(self, store: Store) -> None:
-        self._store, self._worker = store, Worker()
+        self._store, self._worker = store, Sideline()
         self._editing = asyncio.Lock()
         self._debriefs: dict[object, pb.Debrief] = {}
         self._uploads = store.folder / "uploads"
@@ -66,8 +67,8 @@ class StoreApi(StoreServiceServicer):
     async def ImportLog(
         self, request_iterator: AsyncIterator[pb.LogPiece], context: Context
     ) -> pb.ImportedLog:
-        async with _reporting(context):
-            self._store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        async with _reporting(context), heard_out(request_iterator):
+            make_folder(self._store.folder, private=True)
             self._uploads.mkdir(exist_ok=True)
             with self._worker.place(), TemporaryDirectory(dir=self._uploads) as folder:
                 file = Path(folder, "log")
@@ -126,14 +127,12 @@ def _apply_quick(store: Store, edit: pb.Edit) -> None:
             edits.exclude_lap(store, lap.session, lap.lap, lap.excluded)
         case "lock_reference":
             lock = edit.lock_reference
-            driver, car = map(edits.checked_name, (lock.driver, lock.car))
-            edits.lock_reference(store, lock.session, lock.lap, driver, car)
+            edits.lock_reference(store, lock.session, lock.lap, lock.driver, lock.car)
         case "unlock_reference":
             who = edit.unlock_reference
             edits.reset_references(store, who.track, who.driver, who.car, afresh=False)
         case "reassign":
-            driver, car = map(edits.checked_name, (edit.reassign.driver, edit.reassign.car))
-            edits.reassign(store, edit.reassign.session, driver, car)
+            edits.reassign(store, edit.reassign.session, edit.reassign.driver, edit.reassign.car)
         case "remove_session":
             edits.remove_session(store, edit.remove_session.session)
         case _:

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pacenote.errors import PacenoteError
-from pacenote.store.edits import checked_name
+from pacenote.names import checked_name, printable
 from pacenote.v1.store_pb2 import LogPiece
 
 MAX_UPLOAD_BYTES = 2**30
@@ -23,20 +24,41 @@ class Upload(NamedTuple):
     car: str
 
 
+class _TooLargeError(PacenoteError):
+    """Refused at once, since the rest has no bound."""
+
+
+@asynccontextmanager
+async def heard_out(pieces: AsyncIterator[LogPiece]) -> AsyncIterator[None]:
+    """Holds back a refusal until the rest of the upload has come, and been dropped.
+
+    A grpc.aio client that is refused in mid-write can report INTERNAL in place of the reason.
+    """
+    try:
+        yield
+    except _TooLargeError:
+        raise
+    except (PacenoteError, OSError):
+        dropped_bytes = 0
+        with suppress(PacenoteError):
+            while dropped_bytes <= MAX_UPLOAD_BYTES and (piece := await _next(pieces)) is not None:
+                dropped_bytes += len(piece.data)
+        raise
+
+
 async def receive(pieces: AsyncIterator[LogPiece], path: Path) -> Upload:
     """A broken stream looks like a short file, which the log readers would accept."""
     piece = await _next(pieces)
     first = piece or LogPiece()
-    name = "".join(filter(str.isprintable, first.name[:_LONGEST_FILE_NAME])) or "the log"
+    name = printable(first.name[:_LONGEST_FILE_NAME]) or "the log"
     if first.size_bytes > MAX_UPLOAD_BYTES:
-        raise PacenoteError(f"{name}: {TOO_LARGE}")
+        raise _TooLargeError(f"{name}: {TOO_LARGE}")
     with path.open("wb") as file:
         while piece is not None and file.tell() <= first.size_bytes:
             await asyncio.to_thread(file.write, piece.data)
             piece = await _next(pieces)
         if file.tell() != first.size_bytes:
             raise PacenoteError(f"{name}: {file.tell()} bytes came, not {first.size_bytes}")
-    # Only now: a gRPC client that is refused in mid-write can lose the reason.
     return Upload(name, checked_name(first.driver), checked_name(first.car))
 
 

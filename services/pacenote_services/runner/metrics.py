@@ -34,6 +34,10 @@ class Tally:
             total = self.dropped[reason]
             logs.warning("dropped", reason=reason, car=car, detail=str(detail), total=total)
 
+    def reject(self, error: Exception, car: str, count: int = 1) -> None:
+        """Takes one of `BAD_MESSAGE`."""
+        self.drop(getattr(error, "reason", "malformed"), car, error, count)
+
     def worked(self, seconds: float) -> None:
         self.turns[bisect_left(_BUCKETS_S, seconds)] += 1
         self.busy_s += seconds

@@ -33,7 +33,6 @@ class Sender:
         self.car, self.session = car, subjects.check_id(session, "session")
         self.sent = self.answered = -1
         self.recorded = 0
-        self.on_answer: Callable[[Coaching], None] = lambda _: None
         self._client = client
         self._raw_subject = subjects.RAW.of(car)
         self._receipt = Receipt()
@@ -117,7 +116,6 @@ class Sender:
         with suppress(*BAD_MESSAGE):
             answer = Coaching.FromString(message.data)
             if answer.session == self.session:
-                self.on_answer(answer)
                 self.answered = max(self.answered, answer.sequence)
                 self._heard.set()
 

@@ -72,7 +72,7 @@ class StageRunner(Generic[Item]):
             try:
                 self._admit(car, message.data)
             except BAD_MESSAGE as error:
-                self._tally.drop(getattr(error, "reason", "malformed"), car.name, error)
+                self._tally.reject(error, car.name)
         if not self._subscriptions[message.sid].pending_msgs:
             await self._serve()
 
@@ -176,7 +176,7 @@ class StageRunner(Generic[Item]):
         try:
             payloads = worker.handle(frames)
         except BAD_MESSAGE as error:
-            self._tally.drop(getattr(error, "reason", "malformed"), car.name, error, len(frames))
+            self._tally.reject(error, car.name, len(frames))
             return []
         except Exception as error:
             self._fail(car, error)

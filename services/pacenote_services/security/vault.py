@@ -4,11 +4,10 @@ import hmac
 import ipaddress
 import os
 import secrets
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from pacenote.errors import PacenoteError
+from pacenote.files import replacing
 from pacenote.home import home
 
 _SECRET_BYTES = 24
@@ -19,29 +18,15 @@ def secrets_folder() -> Path:
     return Path(os.environ.get("PACENOTE_SECRETS") or home() / "secrets").absolute()
 
 
-def write_private(path: Path, text: str, *, replace: bool = True) -> None:
-    """Readers see the whole file or none. Without `replace`, the first of two writers wins."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        if replace:
-            draft.replace(path)
-        else:
-            with suppress(FileExistsError):
-                path.hardlink_to(draft)
-    finally:
-        draft.unlink(missing_ok=True)
+def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
+    with replacing(path, private=True, overwrite=overwrite) as file:
+        file.write(text.encode())
 
 
 def secret(name: str) -> str:
     path = secrets_folder() / name
     if not path.exists():
-        write_private(path, secrets.token_hex(_SECRET_BYTES), replace=False)
+        write_private(path, secrets.token_hex(_SECRET_BYTES), overwrite=False)
     if not (value := path.read_text(encoding="utf-8").strip()):
         raise PacenoteError(f"{path} is empty: delete it, and a new secret will be made")
     return value

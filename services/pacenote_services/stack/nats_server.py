@@ -17,7 +17,7 @@ def find_nats_server() -> Path:
     found = shutil.which("nats-server", path=os.pathsep.join(folders))
     if found is None:
         raise PacenoteError(
-            "nats-server is missing: in the Pacenote folder, run deploy/get-nats-server.sh, "
-            "or install version 2.9 or later with your system's package manager"
+            "nats-server 2.9 or later is missing: `apt install nats-server`, `brew install "
+            "nats-server`, or without root, deploy/get-nats-server.sh in Pacenote's source"
         )
     return Path(found)

@@ -14,18 +14,19 @@ from pacenote.v1 import circuit_pb2
 from pacenote.v1 import stages_pb2 as pb
 from pacenote.v1.car_pb2 import Record
 from pacenote.v1.stages_pb2_grpc import TrackServiceServicer
-from pacenote.wire.codec import WireError, decode_raw, decode_start, encode_lap, encode_track
-from pacenote_services.library.worker import Worker
+from pacenote.wire.codec import (
+    WireError,
+    decode_raw,
+    decode_start,
+    encode_lap,
+    encode_track,
+    encode_track_entry,
+)
 from pacenote_services.runner.process import Context, Process
+from pacenote_services.runner.sideline import Sideline
 
 _MOST_BYTES = 2**30
 """Four times a 24-hour log at 25 Hz."""
-
-
-def entry_of(track: Track, car: str = "") -> pb.TrackList.Entry:
-    return pb.TrackList.Entry(
-        id=track.id, name=track.name, length_m=track.length_m, corners=len(track.corners), car=car
-    )
 
 
 def _build(payloads: list[bytes]) -> bytes:
@@ -51,7 +52,7 @@ class TrackApi(TrackServiceServicer):
     def __init__(self, process: Process, live_tracks: Callable[[], dict[str, Track]]) -> None:
         self._process, self._live_tracks = process, live_tracks
         self._building = asyncio.Lock()
-        self._builder = Worker()
+        self._builder = Sideline()
         """A thread would take the interpreter from the live cars."""
 
     async def BuildTrack(
@@ -84,5 +85,7 @@ class TrackApi(TrackServiceServicer):
             listed = await self._process.library.ListTracks(request)
         except grpc.aio.AioRpcError as error:
             await context.abort(error.code(), f"library: {error.details()}")
-        listed.tracks.extend(entry_of(track, car) for car, track in self._live_tracks().items())
+        listed.tracks.extend(
+            encode_track_entry(track, car) for car, track in self._live_tracks().items()
+        )
         return listed

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from pacenote.driver import brake_distance_m, classify_phases, fingerprint, usual_braking_mps2
-from pacenote.driver.weights import personal_folder, save_weights
+from pacenote.driver.weights import save_weights
 from pacenote.errors import PacenoteError
 from pacenote.features import phases
+from pacenote.home import models_folder
 from pacenote.pipeline import survey_log
 from pacenote.session import Start
 from pacenote.simulator import simulate
@@ -50,7 +51,7 @@ def test_a_driver_who_stays_off_both_pedals_is_a_roller(laps):
 
 
 def test_a_users_own_model_comes_first_and_a_pickled_one_is_refused():
-    path = save_weights(personal_folder(), "braking", {"coefficients": np.array([0, 0, 0, 500.0])})
+    path = save_weights(models_folder(), "braking", {"coefficients": np.array([0, 0, 0, 500.0])})
     assert brake_distance_m(45, 20) == 500
     np.savez(path, version=1, coefficients=np.array([print], object))
     with pytest.raises(PacenoteError, match=r"braking\.npz: not a model"):

@@ -96,7 +96,7 @@ def test_a_profile_overrides_the_mapping(read, table, is_the_drive, tmp_path):
         ("[channels.speed]\nunit = 'bar'", "cannot be in"),
         ("[channels.speed]\ncolum = 'x'", "colum"),
         ("[channels.brake]\ncolumn = 'P1'", "needs a column 'P1'"),
-        ("channels: {}", "not a TOML"),
+        ("channels: {}", "not TOML"),
     ],
 )
 def test_a_wrong_profile_is_explained(read, table, tmp_path, text, cause):

@@ -4,8 +4,9 @@ import pytest
 
 from pacenote.errors import PacenoteError
 from pacenote.v1.car_pb2 import Control
+from pacenote.validation import read_toml
 from pacenote_services.gateway.choices import Choices, leave_order
-from pacenote_services.gateway.config import read_toml, validated
+from pacenote_services.gateway.config import validated
 from pacenote_services.gateway.faults import Faults
 from pacenote_services.gateway.hardware import Hardware
 

@@ -7,13 +7,12 @@ import cantools
 from cantools.database.errors import UnsupportedDatabaseFormatError
 
 from pacenote.errors import PacenoteError
-from pacenote.logs.channels import SCALES, unit_of
+from pacenote.logs.channels import FIELDS, SCALES, unit_of
 from pacenote.rows import Sample
 from pacenote.session import Source as Column
 from pacenote_services.gateway.config import Decoded, Signal
 from pacenote_services.gateway.sources.reading import MUTE, Reading
 
-_FIELDS = {"speed": "speed_mps", "throttle": "throttle_pct", "steering": "steering_deg"}
 _NOT_CONVERTED = ("brake", "throttle_pct", MUTE)
 
 
@@ -39,7 +38,7 @@ class DbcDecoder:
         except UnsupportedDatabaseFormatError as error:
             raise PacenoteError(f"{config.dbc} is not a DBC file: {str(error)[:200]}") from None
         for channel, signal in config.signals.items():
-            self._want(MUTE if channel == "mute" else _FIELDS.get(channel, channel), signal)
+            self._want(MUTE if channel == "mute" else FIELDS[channel], signal)
         for name in config.extra:
             self._want(f"{name} (CAN)" if name in Sample._fields else name, Signal(name=name))
 

@@ -1,4 +1,4 @@
-"""A process for slow work, so that recording never waits for the interpreter's lock."""
+"""A process for slow work, so that frames never wait for the interpreter's lock."""
 
 import asyncio
 import multiprocessing
@@ -26,7 +26,7 @@ class BusyError(PacenoteError):
     """The same request can succeed later."""
 
 
-class Worker:
+class Sideline:
     """It starts with the first job, and does one at a time."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ def _settle_in() -> None:
 
 
 def _follow_parent() -> None:
-    """A library that is killed cannot tell its worker to stop."""
+    """A service that is killed cannot tell this process to stop."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
