@@ -250,6 +250,26 @@ class Record(_message.Message):
 Global___Record: _TypeAlias = Record  # noqa: Y015
 
 @_typing.final
+class Queued(_message.Message):
+    """On "queued": JetStream holds a Record. The message is empty and has the Record's NATS headers, so
+    a car tells its records apart by a header "Pacenote-Record". A Record that is refused gets no
+    answer. JetStream's usual reply is off, since a car could have it sent to any subject.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Queued: _TypeAlias = Queued  # noqa: Y015
+
+@_typing.final
 class Receipt(_message.Message):
     """On "receipt": the library's answer to each Start and End, sent once they are on disk."""
 

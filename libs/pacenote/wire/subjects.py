@@ -10,6 +10,8 @@ PREFIX = "pacenote.v1"
 SHARDS = 64
 STREAM = "PACENOTE_RECORD"
 """The JetStream stream that holds `RECORD` messages until the library has them on disk."""
+RECORD_HEADER = "Pacenote-Record"
+"""A car's own label on a `RECORD` message, which comes back on its `QUEUED`."""
 MAX_MESSAGE_BYTES = 8 * 2**20
 """The broker's `max_payload`. The largest message is a `TrackChange`, at about 5 MB."""
 IN_CAR_COACH = "car"
@@ -81,6 +83,7 @@ CUES = Subject("cues", "Coaching", "10 Hz", "each coach", by_coach=True)
 RESYNC = Subject("resync", "Resync", "rare", "features, coach")
 START = Subject("start", "StartRequest", "a request per session", "car")
 RECORD = Subject("record", "Record", "1 Hz, through JetStream", "car")
+QUEUED = Subject("queued", "Queued", "one per record", "JetStream")
 RECEIPT = Subject("receipt", "Receipt", "twice a session", "library")
 STATUS = Subject("status", "CarStatus", "1 Hz", "car")
 CONTROL = Subject("control", "Control", "on demand", "pit wall")
@@ -95,6 +98,7 @@ TABLE = (
     RESYNC,
     START,
     RECORD,
+    QUEUED,
     RECEIPT,
     STATUS,
     CONTROL,

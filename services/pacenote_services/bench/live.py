@@ -155,8 +155,8 @@ class Race:
             for entrant in self._field
         ]
         turns = sorted([*cars, (FRAME_S / 2, 0, "", "", [])], key=lambda turn: turn[0])
-        publish, acks = self._bus.client.publish, self._bus.client.new_inbox()
-        await self._bus.subscribe(acks, self._ignore)
+        publish, label = self._bus.client.publish, {subjects.RECORD_HEADER: _SESSION}
+        await self._bus.subscribe(subjects.QUEUED.every_car(), self._ignore)
         gc.freeze()
         began_s = monotonic()
         with progress("Measuring", steps) as advance:
@@ -170,7 +170,7 @@ class Race:
                         continue
                     await publish(raw_subject, self._stamped(first + step))
                     if record := records[step]:
-                        await publish(record_subject, record, acks)
+                        await publish(record_subject, record, headers=label)
                 if step % FRAME_HZ == 0:
                     advance(FRAME_HZ)
 

@@ -117,6 +117,7 @@ def set_(
         raise PacenoteError(f"no gateway has run in {folder_of(config.car)}: check PACENOTE_HOME")
     order = Control(driver=driver, coach=coach and check_id(coach, "coach"), muted=mute)
     leave_order(config.car, order)
+    typer.echo(f"Car {config.car}'s gateway takes this within a moment, or when it next starts.")
 
 
 @app.command()

@@ -1,8 +1,8 @@
 """The connection to the paddock, which comes and goes."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from typing import Any
 
@@ -11,9 +11,11 @@ from google.protobuf.message import Message
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from pacenote.v1.car_pb2 import Record
 from pacenote.wire import subjects
 from pacenote.wire.codec import BAD_MESSAGE
 from pacenote_services.gateway.faults import Faults
+from pacenote_services.runner.records import Records
 from pacenote_services.security import Login
 
 RETRY_S = 0.5
@@ -47,7 +49,8 @@ class Link:
             "error_cb": self._on_error,
         }
         self._faults = faults
-        self._handlers: dict[str, Handler] = {}
+        self._records = Records(car)
+        self._handlers: dict[str, Handler] = {self._records.queued: self._records.hear}
         self._client: Client | None = None
         self._last_error: Exception | None = None
 
@@ -106,13 +109,22 @@ class Link:
                 await self._client.publish(subject, message.SerializeToString())
 
     async def ask(self, subject: str, message: Message, timeout_s: float) -> bytes:
+        with self._asking() as client:
+            return (await client.request(subject, message.SerializeToString(), timeout_s)).data
+
+    async def queue(self, record: Record, timeout_s: float) -> None:
+        """Returns once JetStream holds it."""
+        with self._asking() as client:
+            await self._records.queue(client, record, timeout_s)
+
+    @contextmanager
+    def _asking(self) -> Iterator[Client]:
         if not self._client:
             raise NoAnswer
         try:
-            reply = await self._client.request(subject, message.SerializeToString(), timeout_s)
+            yield self._client
         except (OSError, nats.errors.Error) as error:
-            raise NoAnswer(str(error)) from error
-        return reply.data
+            raise NoAnswer(str(error) or "no answer") from error
 
 
 def _explained(error: Exception) -> str:

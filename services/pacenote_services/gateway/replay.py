@@ -26,7 +26,8 @@ WINDOW_FRAMES = 128
 """Unanswered at full speed. The services never drop so few, and are faster for having several."""
 _PROBE_S = 1.0
 """A restarted service never answers the frames that it lost, so one more is sent each second."""
-_GIVE_UP_S = 60.0
+_WONDER_S, _GIVE_UP_S = 5.0, 60.0
+_BUS_COACH = "coach on the bus"
 _LAST_ANSWER_S = 5.0
 _LIBRARY_S = 30.0
 _BROKER_S = 5.0
@@ -107,6 +108,8 @@ class Replay:
         waiting_since_s = time.monotonic()
         while session.sequence >= 0 and session.sequence - ear.answered >= window:
             quiet_s = time.monotonic() - ear.answered_s
+            if quiet_s > _WONDER_S and not ear.answers:
+                car.faults.report(_BUS_COACH, f"none named {ear.wanted} has answered yet")
             if quiet_s > _GIVE_UP_S:
                 cause = car.faults.of("link") or "`pacenote status` shows what is running"
                 raise PacenoteError(f"no answer from coach {ear.wanted} for a minute: {cause}")
@@ -114,6 +117,8 @@ class Replay:
                 return
             await self._next_answer()
             window = WINDOW_FRAMES if ear.answers else 1
+        if ear.answers:
+            car.faults.clear(_BUS_COACH)
 
     async def _wait_for_last_answer(self, session: Session) -> None:
         ear, began_s = session.ear, time.monotonic()

@@ -11,6 +11,7 @@ from typing import Any
 
 from pacenote.errors import PacenoteError
 from pacenote.logs import read_log
+from pacenote.store.store import live_id
 from pacenote.units import lap_clock
 from pacenote_services.cli.console import progress
 from pacenote_services.gateway.car import Car
@@ -53,7 +54,8 @@ class Summary:
                 f"{driven}\nSessions waiting in the spool: {self.sessions_waiting}. They go at the "
                 "gateway's next start, or with `pacenote gateway upload`."
             )
-        return f"{driven}\nSession {self.session} is in the library." if self.session else driven
+        stored = f"{driven}\nSession {live_id(self.car, self.session)} is in the library."
+        return stored if self.session else driven
 
 
 def run(config: Config, heard_file: Path | None, *, quiet: bool) -> Summary:

@@ -1,7 +1,6 @@
 """Sends spools through JetStream, and deletes each one when the library has all of it."""
 
 import asyncio
-import json
 import math
 import time
 from collections.abc import Sequence
@@ -34,7 +33,6 @@ class Uploader:
         """Oldest first."""
         self._opened: str | None = None
         self._greeted: tuple[str, int] | None = None
-        self._subject = subjects.RECORD.of(car)
         self._link = link
         self._faults = faults
         self._reminders: dict[str, tuple[float, float]] = {}
@@ -134,14 +132,7 @@ class Uploader:
 
     async def _store(self, record: Record) -> None:
         timeout_s = _ACK_WITHIN_S + record.ByteSize() / _SLOWEST_BYTES_PER_S
-        reply = await self._link.ask(self._subject, record, timeout_s)
-        try:
-            acknowledgement = json.loads(reply)
-            refusal = acknowledgement.get("error") or acknowledgement["stream"] != subjects.STREAM
-        except (ValueError, KeyError, AttributeError):
-            refusal = "the reply was not JetStream's"
-        if refusal:
-            raise NoAnswer(refusal)
+        await self._link.queue(record, timeout_s)
 
     def _on_receipt(self, message: Msg) -> None:
         receipt = Receipt.FromString(message.data)

@@ -92,6 +92,14 @@ class Intake:
                 subjects=[subjects.RECORD.every_car()],
                 retention=api.RetentionPolicy.WORK_QUEUE,
                 storage=api.StorageType.FILE,
+                # NATS checks nobody's right to a reply subject, so a car could aim the usual
+                # acknowledgement at another car, or at JetStream's own API.
+                no_ack=True,
+                republish=api.RePublish(
+                    src=f"{subjects.PREFIX}.{subjects.RECORD.kind}.>",
+                    dest=f"{subjects.PREFIX}.{subjects.QUEUED.kind}.>",
+                    headers_only=True,
+                ),
                 discard=api.DiscardPolicy.NEW,
                 discard_new_per_subject=True,
                 max_msgs_per_subject=_MOST_UNSTORED_PER_CAR,

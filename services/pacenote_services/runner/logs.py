@@ -29,7 +29,9 @@ class _JsonFormatter(logging.Formatter):
 def configure_logs(service: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(service))
-    logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+    # In a terminal, routine events would bury what `pacenote up` has to say.
+    level = logging.WARNING if handler.stream.isatty() else logging.INFO
+    logging.basicConfig(level=level, handlers=[handler], force=True)
 
 
 def info(event: str, **fields: Any) -> None:

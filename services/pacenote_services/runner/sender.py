@@ -21,10 +21,12 @@ from pacenote.v1.session_pb2 import Start
 from pacenote.wire import subjects
 from pacenote.wire.codec import BAD_MESSAGE, encode_raw
 from pacenote.wire.raw import cut
+from pacenote_services.runner.records import Records
 
 WINDOW = 128
 """Frames that may be unanswered at full speed."""
 _PATIENCE_S = 60
+_QUEUED_WITHIN_S = 2
 _RETRY_S = 0.1
 
 
@@ -35,6 +37,7 @@ class Sender:
         self.recorded = 0
         self._client = client
         self._raw_subject = subjects.RAW.of(car)
+        self._records = Records(car)
         self._receipt = Receipt()
         self._heard = asyncio.Event()
 
@@ -42,6 +45,7 @@ class Sender:
         self._subscriptions = [
             await self._client.subscribe(subjects.CUES.of(self.car), cb=self._hear_answer),
             await self._client.subscribe(subjects.RECEIPT.of(self.car), cb=self._hear_receipt),
+            await self._client.subscribe(self._records.queued, cb=self._hear_queued),
         ]
         return self
 
@@ -93,14 +97,14 @@ class Sender:
 
     async def _record(self, record: Record) -> None:
         deadline_s = monotonic() + _PATIENCE_S
-        stream, payload = self._client.jetstream(), record.SerializeToString()
         while True:
             try:
-                await stream.publish(subjects.RECORD.of(self.car), payload, timeout=2)
+                await self._records.queue(self._client, record, _QUEUED_WITHIN_S)
                 return
-            except errors.Error as error:
+            except (errors.Error, TimeoutError) as error:
                 if isinstance(error, errors.MaxPayloadError) or monotonic() > deadline_s:
-                    raise PacenoteError(f"the recording was refused: {error}") from None
+                    cause = str(error) or "JetStream does not take it"
+                    raise PacenoteError(f"the recording was refused: {cause}") from None
                 await asyncio.sleep(_RETRY_S)
 
     async def _until(self, condition: Callable[[], bool], whom: str, times: int = 1) -> None:
@@ -118,6 +122,9 @@ class Sender:
             if answer.session == self.session:
                 self.answered = max(self.answered, answer.sequence)
                 self._heard.set()
+
+    async def _hear_queued(self, message: Msg) -> None:
+        self._records.hear(message)
 
     async def _hear_receipt(self, message: Msg) -> None:
         receipt = Receipt.FromString(message.data)

@@ -11,7 +11,8 @@ from typing import Any, get_args
 from pacenote.home import home
 from pacenote.wire.subjects import MAX_MESSAGE_BYTES
 from pacenote_services.security import permissions
-from pacenote_services.security.logins import Role, paired
+from pacenote_services.security.logins import paired
+from pacenote_services.security.permissions import Role
 from pacenote_services.security.tls import tls_files
 from pacenote_services.security.vault import is_loopback, secret, secrets_folder, write_private
 

@@ -2,6 +2,7 @@
 
 import json
 import ssl
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -9,11 +10,10 @@ from typing import Any, Self
 from pacenote.errors import PacenoteError
 from pacenote_services.security.permissions import Role, check_name, inbox_prefix
 from pacenote_services.security.tls import tls_files
-from pacenote_services.security.vault import secret, secrets_folder
-
-__all__ = ["Login", "Role", "login_of", "pair", "paired", "revoke", "service_login"]
+from pacenote_services.security.vault import matches, secret, secrets_folder
 
 _VERSION = 1
+_LISTENERS: tuple[Role, ...] = ("coach", "predictor")
 
 
 @dataclass(frozen=True)
@@ -73,3 +73,12 @@ def revoke(role: Role, name: str) -> None:
 def paired(role: Role) -> list[str]:
     files = (secrets_folder() / "passwords").glob(f"{role}.*")
     return sorted(file.name.removeprefix(f"{role}.") for file in files)
+
+
+def is_listener(password: str) -> bool:
+    """Whether it is that of a paired coach or predictor, which may hear every car."""
+    users = (f"{role}.{name}" for role in _LISTENERS for name in paired(role))
+    files = (secrets_folder() / "passwords" / user for user in users)
+    with suppress(FileNotFoundError):  # It was revoked just now, and must not be made again.
+        return any(matches(password, file.read_text().strip()) for file in files)
+    return False

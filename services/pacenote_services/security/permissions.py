@@ -44,7 +44,7 @@ def of(role: Role, name: str) -> Permissions:
     if role == "predictor":
         return {"publish": _only([subjects.FORECAST.every_car()]), "subscribe": _reading()}
     sent = (subjects.RAW, subjects.RECORD, subjects.START, subjects.STATUS)
-    heard = (subjects.CUES, subjects.RECEIPT, subjects.CONTROL)
+    heard = (subjects.CUES, subjects.QUEUED, subjects.RECEIPT, subjects.CONTROL)
     return {
         "publish": _only(
             [*(kind.of(name) for kind in sent), subjects.CUES.of(name, subjects.IN_CAR_COACH)]

@@ -6,10 +6,16 @@ from typing import Any, Self, cast
 
 import grpc
 
+from pacenote_services.security.logins import is_listener
 from pacenote_services.security.tls import tls_files
 from pacenote_services.security.vault import is_loopback, is_token, token
 
 _OPEN_TO_ALL = "/grpc.health.v1.Health/"
+_OPEN_TO_LISTENERS = tuple(
+    f"/pacenote.v1.LibraryService/{name}" for name in ("GetSessionState", "ListTracks", "GetTrack")
+)
+"""What a coach or a predictor needs in order to join a car in mid-session."""
+
 Options = Sequence[tuple[str, Any]]
 
 
@@ -17,19 +23,27 @@ class _Guard(grpc.aio.ServerInterceptor):
     async def intercept_service(
         self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any
     ) -> Any:
-        presented = dict(handler_call_details.invocation_metadata).get("authorization", "")
-        if handler_call_details.method.startswith(_OPEN_TO_ALL) or is_token(
-            presented.removeprefix("Bearer ")
-        ):
+        method = handler_call_details.method
+        header = dict(handler_call_details.invocation_metadata).get("authorization", "")
+        presented = header.removeprefix("Bearer ")
+        if method.startswith(_OPEN_TO_ALL) or is_token(presented):
             return await continuation(handler_call_details)
-        return grpc.stream_stream_rpc_method_handler(_refuse)
+        if not is_listener(presented):
+            return _refusal(
+                grpc.StatusCode.UNAUTHENTICATED,
+                "send `authorization: Bearer TOKEN`; `pacenote broker token` prints it",
+            )
+        if method in _OPEN_TO_LISTENERS:
+            return await continuation(handler_call_details)
+        allowed = ", ".join(_OPEN_TO_LISTENERS)
+        return _refusal(grpc.StatusCode.PERMISSION_DENIED, f"this login may only call {allowed}")
 
 
-async def _refuse(_requests: Any, context: Any) -> None:
-    await context.abort(
-        grpc.StatusCode.UNAUTHENTICATED,
-        "send `authorization: Bearer TOKEN`; `pacenote broker token` prints it",
-    )
+def _refusal(code: grpc.StatusCode, reason: str) -> Any:
+    async def refuse(_requests: Any, context: Any) -> None:
+        await context.abort(code, reason)
+
+    return grpc.stream_stream_rpc_method_handler(refuse)
 
 
 def guards(host: str) -> list[grpc.aio.ServerInterceptor]:

@@ -38,7 +38,11 @@ def token() -> str:
 
 
 def is_token(presented: str | None) -> bool:
-    return hmac.compare_digest((presented or "").encode(errors="replace"), token().encode())
+    return matches(presented or "", token())
+
+
+def matches(presented: str, true: str) -> bool:
+    return bool(true) and hmac.compare_digest(presented.encode(errors="replace"), true.encode())
 
 
 def is_loopback(host: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from pacenote.errors import PacenoteError
+from pacenote.files import make_folder
 from pacenote.home import home
 from pacenote.v1.stages_pb2 import Status
 from pacenote_services import security
@@ -25,6 +26,7 @@ class Stack:
     """Its children are named `broker`, `ingest` and so on; a second replica is `ingest-1`.
 
     There is a broker for each of the network's URLs, and a replica for each of its addresses.
+    Without `logs`, services write to standard error, and the broker to `broker.log` in the home.
     """
 
     def __init__(
@@ -33,8 +35,7 @@ class Stack:
         self.network, self._logs = network, logs
         self.children: dict[str, Child] = {}
         self._addresses: dict[str, tuple[str, Address]] = {}
-        if logs:
-            logs.mkdir(parents=True, exist_ok=True)
+        make_folder(logs or home(), private=True)
         self._add_brokers()
         for service in services:
             addresses = network.addresses(service)
@@ -61,7 +62,8 @@ class Stack:
 
     def _add(self, service: str, index: int, address: Address, command: list[str]) -> None:
         name = _name(service, index)
-        log = self._logs / f"{name}.log" if self._logs else None
+        folder = self._logs or (home() if service == "broker" else None)
+        log = folder / f"{name}.log" if folder else None
         self.children[name] = Child(command, self.network.environment(), log)
         self._addresses[name] = service, address
 

@@ -13,11 +13,11 @@ import pytest
 
 from pacenote.errors import PacenoteError
 from pacenote.wire import subjects
-from pacenote.wire.subjects import CONTROL, CUES, FORECAST, RAW, RECORD
+from pacenote.wire.subjects import CONTROL, CUES, FORECAST, QUEUED, RAW, RECORD
 from pacenote_services import security
 
 ATTEMPTS = [
-    *(kind.of(car) for kind in (RAW, RECORD, FORECAST, CONTROL) for car in ("7", "8")),
+    *(kind.of(car) for kind in (RAW, RECORD, QUEUED, FORECAST, CONTROL) for car in ("7", "8")),
     *(CUES.of(car, coach) for car in ("7", "8") for coach in ("car", "pacenote", "mine")),
     *(f"{subjects.inbox_of(car)}.reply" for car in ("7", "8")),
 ]
@@ -75,7 +75,7 @@ def test_each_login_reaches_only_its_own_subjects(make_stack):
     assert between(car, service) == {RAW.of("7"), RECORD.of("7"), CUES.of("7", "car")}
     assert between(service, car) == {
         *(CUES.of("7", name) for name in ("car", "pacenote", "mine")),
-        *(CONTROL.of("7"), "_INBOX.car.7.reply"),
+        *(CONTROL.of("7"), QUEUED.of("7"), "_INBOX.car.7.reply"),
     }
     assert between(coach, service) == {CUES.of("7", "mine"), CUES.of("8", "mine")}
     assert between(predictor, service) == {FORECAST.of("7"), FORECAST.of("8")}
@@ -159,3 +159,23 @@ def test_with_tls_both_ends_refuse_anything_less(make_stack, cli, monkeypatch, t
     ):
         with pytest.raises((OSError, nats.errors.Error)):
             asyncio.run(connect(broker, login))
+
+
+def test_a_car_cannot_have_the_broker_answer_on_another_cars_subject(make_stack):
+    """NATS checks no login's right to its reply subject, and JetStream would publish there."""
+    car = security.pair("car", "7")
+    stack = make_stack(services=("library",))
+
+    async def overheard():
+        async with stack.client() as paddock, await connect(stack.network.nats_url, car) as sly:
+            anything = await paddock.subscribe(f"{subjects.PREFIX}.*.*.8")
+            await settle(paddock)
+            for kind in (RECORD, subjects.START):
+                for headers in (None, {"Nats-Expected-Stream": "refuse-this"}):
+                    await sly.publish(kind.of("7"), b"", CONTROL.of("8"), headers)
+            while dict(stack.status("library").dropped) != {"bad_subject": 2, "malformed": 1}:
+                await asyncio.sleep(0.05)
+            await settle(paddock)
+            return [(await anything.next_msg()).data for _ in range(anything.pending_msgs)]
+
+    assert asyncio.run(asyncio.wait_for(overheard(), 120)) == []

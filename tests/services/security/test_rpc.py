@@ -27,6 +27,11 @@ def serve(told_host, use):
             "Two": grpc.unary_stream_rpc_method_handler(echo_twice),
         }
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Echo", methods)])
+        for name, method in (("Library", "GetSessionState"), ("Store", "ApplyEdit")):
+            handler = grpc.method_handlers_generic_handler(
+                f"pacenote.v1.{name}Service", {method: methods["One"]}
+            )
+            server.add_generic_rpc_handlers([handler])
         health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
         address = f"127.0.0.1:{rpc.listen(server, '127.0.0.1', 0)}"
         await server.start()
@@ -55,6 +60,29 @@ def test_beyond_loopback_all_but_health_needs_the_token():
             wrong = [("authorization", "Bearer wrong")]
             assert outcome(plain, metadata=wrong) == grpc.StatusCode.UNAUTHENTICATED
             assert health_pb2_grpc.HealthStub(plain).Check(health_pb2.HealthCheckRequest()).status
+
+    serve("0.0.0.0", use)
+
+
+def test_a_paired_coach_reads_a_sessions_state_and_nothing_else_until_it_is_revoked():
+    coach, car = security.pair("coach", "mine"), security.pair("car", "7")
+    read = "/pacenote.v1.LibraryService/GetSessionState"
+
+    def use(address):
+        def ask(method, login):
+            try:
+                bearer = [("authorization", f"Bearer {login.password}")]
+                return plain.unary_unary(method)(b"x", timeout=60, metadata=bearer)
+            except grpc.RpcError as error:
+                return error.code()
+
+        with grpc.insecure_channel(address) as plain:
+            assert ask(read, coach) == b"x"
+            write = "/pacenote.v1.StoreService/ApplyEdit"
+            assert ask(write, coach) == grpc.StatusCode.PERMISSION_DENIED
+            assert ask(read, car) == grpc.StatusCode.UNAUTHENTICATED
+            security.revoke("coach", "mine")
+            assert ask(read, coach) == grpc.StatusCode.UNAUTHENTICATED
 
     serve("0.0.0.0", use)
 

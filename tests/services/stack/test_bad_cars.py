@@ -155,7 +155,7 @@ def test_the_library_stores_each_frame_once_however_they_come(stack, drive, call
         async with stack.client() as client, Sender(client, "shuffled", "s") as car:
 
             async def record(payload):
-                await client.jetstream().publish(subjects.RECORD.of("shuffled"), payload)
+                await client.publish(subjects.RECORD.of("shuffled"), payload)
 
             async def frames(first, end):
                 part = encode_raw(cut(session.whole, first, end))
