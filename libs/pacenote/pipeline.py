@@ -11,6 +11,7 @@ from pacenote.blocks import Block, RawBlock, Stage, TrackChange
 from pacenote.coach import coach_names, make_coach
 from pacenote.features import FeatureStage
 from pacenote.ingest import IngestStage
+from pacenote.laps import Lap
 from pacenote.logs.log import Log, LogError
 from pacenote.predictor import PredictorStage, model_names
 from pacenote.session import Settings, Start
@@ -57,6 +58,12 @@ class Run:
     """What the stages gave live, for the whole session."""
     survey: Survey
     """The circuit and the laps with hindsight."""
+
+    @property
+    def references(self) -> tuple[Lap, ...]:
+        """The laps of earlier days that were targets by the end, fastest first."""
+        changes = [event for event in self.block.events if isinstance(event, TrackChange)]
+        return changes[-1].references if changes else ()
 
 
 def run(

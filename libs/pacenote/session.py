@@ -59,6 +59,11 @@ class SessionInfo:
     """The user's own choice, which overrides every other line."""
     settings: Settings = Settings()
 
+    @property
+    def is_named(self) -> bool:
+        """Otherwise the laps stored under these names may be anybody's, in any car."""
+        return self.car != SessionInfo.car and self.driver != SessionInfo.driver
+
 
 @dataclass(frozen=True, eq=False)
 class KnownTrack:
@@ -66,7 +71,7 @@ class KnownTrack:
 
     track: Track
     references: tuple[Lap, ...] = ()
-    """This driver's best flying laps in this car, fastest first."""
+    """The best flying laps under this driver's and car's names, fastest first."""
     locked: bool = False
     """The user chose `references[0]` as the one target."""
     rival: Lap | None = None

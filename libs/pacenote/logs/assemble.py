@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _POSITION = ("latitude_deg", "longitude_deg")
 _RECEIVER = (*_POSITION, "altitude_m", "speed_mps", "heading_deg")
 _BAR_PER = {"kPa": 0.01, "MPa": 10.0}
+_AS_LOGGED = ("brake", "throttle_pct")
+"""These keep the logger's unit, which the ingest stage is told."""
 _STRETCH_ROWS = 4000
 _GRACE_ROWS = 100
 """How long a lesser column must be alive before it stands in for a better one that is not."""
@@ -145,6 +147,8 @@ def _channel(name: str, columns: list[Column]) -> tuple[Floats, Column]:
         scale = scales.get(column.unit, assumed)
         return column.values if scale == 1 else column.values * scale
 
+    if name in _AS_LOGGED:
+        columns = _in_one_unit(columns)
     source, values = columns[0], scaled(columns[0])
     end = first_change(values) if columns[1:] else 0
     for column in columns[1:]:
@@ -154,6 +158,25 @@ def _channel(name: str, columns: list[Column]) -> tuple[Floats, Column]:
             values = np.concatenate([values[:begin], scaled(column)[begin:end], values[end:]])
             end = begin
     return values, source
+
+
+def _in_one_unit(columns: list[Column]) -> list[Column]:
+    """The columns in the unit of the first to be used, since a session has only one.
+
+    Until then the pedal is unknown in any unit, so cutting the log changes no earlier frame.
+    """
+
+    def unit(column: Column) -> str:
+        return "bar" if column.unit in _BAR_PER else column.unit
+
+    def used_from(column: Column) -> int:
+        return first_change(column.values) + (0 if column is columns[0] else _GRACE_ROWS)
+
+    first = min(columns, key=used_from)
+    if unit(first) == unit(columns[0]):
+        return [column for column in columns if unit(column) == unit(first)]
+    first.values = np.where(np.arange(len(first.values)) < used_from(first), np.nan, first.values)
+    return [first]
 
 
 def _blank_stale_fixes(values: dict[str, Floats], sheet: Sheet, candidates: Candidates) -> None:

@@ -18,6 +18,7 @@ _MOST_TRACKS = 6
 _MOST_FRAMES = 30_000
 """In all the references of one start, which has to fit in a message."""
 _SAME_FIX_DEG = 1e-6
+_SAME_PACE, _MOST_GROUPS = 0.06, 3
 
 
 def first_position(log: Log) -> Point | None:
@@ -89,7 +90,28 @@ def _known(
         if (row["driver"], row["car"], row["brake_unit"]) == (*who[:2], info.brake_unit)
         and row["arrival"] > (choice["after_arrival"] if choice else 0)
     }
-    return KnownTrack(track, _best_laps(database, track, own, frames), rival=lap)
+    groups = [own] if info.is_named else _by_pace(database, own)
+    best = (
+        lap for each in groups for lap in _best_laps(database, track, each, frames // len(groups))
+    )
+    return KnownTrack(track, tuple(sorted(best, key=lambda lap: lap.time_s)), rival=lap)
+
+
+def _by_pace(database: Connection, sessions: set[str]) -> list[set[str]]:
+    """Unnamed sessions in groups that may each be one car, the latest first.
+
+    The quickest car would otherwise fill every place. The track stage picks today's group.
+    """
+    rows = database.execute(
+        "SELECT session, min(time_s) FROM laps JOIN sessions ON id = session "
+        "WHERE kind = 'flying' AND NOT excluded GROUP BY session ORDER BY arrival DESC"
+    )
+    groups: dict[float, set[str]] = {}
+    for session, best_s in rows:
+        if session in sessions:
+            alike = (pace_s for pace_s in groups if abs(best_s / pace_s - 1) < _SAME_PACE)
+            groups.setdefault(next(alike, best_s), set()).add(session)
+    return list(groups.values())[:_MOST_GROUPS]
 
 
 def _best_laps(database: Connection, track: Track, own: set[str], frames: int) -> tuple[Lap, ...]:

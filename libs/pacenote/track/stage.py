@@ -12,12 +12,14 @@ from pacenote.session import KnownTrack, Point, Start
 from pacenote.track.align import align, drift_from, fitted, replaced, same_layout
 from pacenote.track.choose import choose_track, paddock_after
 from pacenote.track.frames import Frame, frames_of, frames_of_trace
+from pacenote.track.likeness import drives_like
 from pacenote.track.loops import Loop, LoopFinder
 from pacenote.track.model import Track
 from pacenote.track.path import path_of
 from pacenote.track.recognise import Recogniser
 from pacenote.track.start_line import moved_to, with_start_line
 from pacenote.track.timer import LONGEST_TRACE, LapTimer
+from pacenote.track.yardstick import Yardstick
 
 _REFITS_AFTER_LAPS = (1, 3, 6)
 """The first loop is an out-lap. Flying laps then improve the line, and after six it stays."""
@@ -34,7 +36,12 @@ class TrackStage:
         self._start = start
         self._timer: LapTimer | None = None
         self._known: KnownTrack | None = None
+        self._offered: tuple[Lap, ...] = ()
+        """The stored references, placed on the present circuit."""
         self._references: tuple[Lap, ...] = ()
+        """Those of them that are in use."""
+        self._lap = 0
+        self._is_new_lap = False
         self._laps: list[Lap] = []
         self._flying = 0
         self._next_sequence = 0
@@ -60,6 +67,8 @@ class TrackStage:
             if self._timer is None:
                 places.append(_NOWHERE)
                 continue
+            if self._is_new_lap and self._review(self._timer):
+                events.append(self._change(sequence))
             place, lap = self._timer.step(signals, fixes)
             if lap is not None:
                 events.append(LapClosed(sequence, lap))
@@ -67,6 +76,7 @@ class TrackStage:
                     self._refit(self._timer)
                     events.append(self._change(sequence))
                     place, _ = self._timer.step(signals, fixes)
+            self._is_new_lap, self._lap = place.lap != self._lap, place.lap
             if place.running == Running.PIT and self._finder is None:
                 self._finder = LoopFinder()
             places.append(place)
@@ -88,7 +98,7 @@ class TrackStage:
             revision=self._timer.revision,
             track=self._timer.track,
             references=self._references,
-            locked=bool(self._known and self._known.locked),
+            locked=bool(self._known and self._known.locked and self._references),
             laps=(*laps, *self._laps),
             current=self._timer.current,
         )
@@ -109,6 +119,7 @@ class TrackStage:
             for _, earlier, earlier_fixes in self._history:
                 if (lap := timer.step(earlier, earlier_fixes)[1]) is not None:
                     self._keep(lap)
+            self._use(timer, self._fitting(timer))
         if self._finder is not None:
             self._history.append(frame)
             while self._history[0][1].time_s < min(finder.since_s, signals.time_s) - _LEAD_IN_S:
@@ -162,18 +173,43 @@ class TrackStage:
             self._known, track = choose_track(traces, start, old.start_finish)
         run_up = timer.run_up
         self._laps = [replaced(lap, old, track) for lap in self._laps]
-        self._restart(track).run_up = run_up and replaced(run_up, old, track)
+        timer = self._restart(track)
+        timer.run_up = run_up and replaced(run_up, old, track)
+        self._use(timer, self._fitting(timer))
 
     def _restart(self, track: Track, revision: int | None = None) -> LapTimer:
         revision = revision or (self._timer.revision + 1 if self._timer else 1)
-        timer, known = LapTimer(track, revision, self._laps), self._known
-        self._references = tuple(align(lap, track) for lap in known.references) if known else ()
+        known, self._is_new_lap = self._known, False
+        self._offered = tuple(align(lap, track) for lap in known.references) if known else ()
+        self._timer = LapTimer(track, revision, self._laps)
+        return self._timer
+
+    def _fitting(self, timer: LapTimer) -> tuple[Lap, ...]:
+        """Without names, a stored lap counts only once the car has driven like it."""
+        if self._start.info.is_named or not self._offered:
+            return self._offered
+        if flying := [lap for lap in self._laps if lap.kind == "flying"]:
+            driven = min(flying, key=lambda lap: lap.time_s).trace
+        else:
+            last = self._laps[-1] if self._laps else timer.run_up
+            driven = np.concatenate([last.trace, timer.current]) if last else timer.current
+        return tuple(lap for lap in self._offered if drives_like(driven, lap, timer.track.length_m))
+
+    def _review(self, timer: LapTimer) -> bool:
+        """True if the references changed. From the first flying lap on, each refit reviews them."""
+        if self._flying or (fitting := self._fitting(timer)) == self._references:
+            return False
+        timer.revision += 1
+        timer.yardstick = Yardstick(timer.track)
+        self._use(timer, fitting)
+        return True
+
+    def _use(self, timer: LapTimer, references: tuple[Lap, ...]) -> None:
+        known, self._references = self._known, references
         if known and known.rival:
-            timer.yardstick.compare_with(align(known.rival, track), chosen=True)
-        elif known and self._references and (known.locked or not self._flying):
-            timer.yardstick.compare_with(self._references[0], chosen=known.locked)
-        self._timer = timer
-        return timer
+            timer.yardstick.compare_with(align(known.rival, timer.track), chosen=True)
+        elif known and references and (known.locked or not self._flying):
+            timer.yardstick.compare_with(references[0], chosen=known.locked)
 
     def _resume(self, change: TrackChange) -> None:
         known = (each for each in self._start.known if same_layout(each.track, change.track))
@@ -182,9 +218,11 @@ class TrackStage:
         self._flying = sum(lap.kind == "flying" for lap in self._laps)
         self._next_sequence = change.sequence
         timer = self._restart(change.track, change.revision)
+        used = {(lap.session, lap.number) for lap in change.references}
+        self._use(timer, tuple(lap for lap in self._offered if (lap.session, lap.number) in used))
         run_up = [] if self._laps else [lap.trace for lap in change.laps]
         for _, signals, fixes in frames_of_trace(np.concatenate([*run_up, change.current])):
-            timer.step(signals, fixes)
+            self._lap = timer.step(signals, fixes)[0].lap
 
 
 def _has_pit_lane(frames: Table) -> bool:

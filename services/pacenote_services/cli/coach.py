@@ -102,6 +102,9 @@ def coach(
     print_survey(done.survey)
     if done.survey.laps:
         print_advice(advice)
+    if done.references:
+        hint = "" if start.info.is_named else " To keep people apart, give --driver and --car."
+        print(f"Targets also came from {len(done.references)} stored laps.{hint}")
     print("Cues:", ", ".join(f"{count} {kind}" for kind, count in cues.most_common()) or "none")
     print(f"Wrote {', '.join(files)} in {out.resolve()}")
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pacenote.logs import LogError, source
+from pacenote.ingest import IngestStage
+from pacenote.logs import LogError, read_log, source
 from pacenote.logs.channels import NAMES, match, name_and_unit
 
 START = datetime(2025, 3, 30, 23, 59, 30, tzinfo=UTC)
@@ -282,3 +283,22 @@ def test_more_cells_than_names(read, table, is_the_drive):
 def test_any_brake_pressure_beats_a_switch(read):
     info = read("time,lat,lon,Brake Switch,ECU_BRK_P1 (psi)\n0,1,2,0,0\n1,1,2,1,300\n").info
     assert (info.sources["brake"].name, info.brake_unit) == ("ECU_BRK_P1", "psi")
+
+
+@pytest.mark.parametrize("pressure_from", [50, 400, 10_000])
+def test_a_cut_changes_no_earlier_brake_value_and_units_never_mix(tmp_path, pressure_from):
+    def brake(count):
+        rows = ["time,lat,lon,speed,Brake Pressure (bar),Brake Pedal (%)"]
+        for row in range(count):
+            pressure = 40 + row % 7 if row >= pressure_from else 0
+            rows.append(f"{row / 10},{45 + row * 2e-5:.7f},9,80,{pressure},{row % 5 * 25}")
+        (tmp_path / "log.csv").write_text("\n".join(rows) + "\n")
+        log = read_log(tmp_path / "log.csv")
+        signals = IngestStage(log.info).process(next(log.blocks(count))).signals
+        return log, np.stack([signals["brake"], signals["brake_fraction"]], axis=1)
+
+    log, whole = brake(800)
+    for count in (40, 90, 200, 500):
+        np.testing.assert_array_equal(brake(count)[1], whole[:count])
+    assert log.info.brake_unit == ("bar" if pressure_from == 50 else "%")
+    assert log.samples["brake"][500:].max() == (46 if pressure_from == 50 else 100)

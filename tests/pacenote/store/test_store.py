@@ -2,9 +2,14 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from pacenote.blocks import TrackChange
 from pacenote.errors import PacenoteError
+from pacenote.pipeline import run
+from pacenote.session import SessionInfo
+from pacenote.simulator import CARS, circuit_for, simulate
 from pacenote.store import edits, index
 
 
@@ -105,3 +110,27 @@ def test_migrations_keep_what_is_stored_and_a_newer_index_is_refused(store, day,
         assert database.execute("SELECT weather FROM sessions").fetchall() == [(None,)]
     with pytest.raises(PacenoteError, match="needs a newer Pacenote"):
         store.sessions()
+
+
+def test_without_names_each_car_gets_only_its_own_laps_as_targets(store, add, start_of):
+    def drive(number, kind, **names):
+        info = SessionInfo(started_unix_s=1.8e9 + number * 86_400, **names)
+        return simulate(number, 2, kind, circuit=circuit_for(3, CARS["kart"]), info=info).log
+
+    def targets(log):
+        done = run(log, start_of(log))
+        changes = [event for event in done.block.events if isinstance(event, TrackChange)]
+        first_lap = done.block.place[done.block.place["lap"] == 1]
+        used = {lap.session for change in changes for lap in change.references}
+        return used, np.isfinite(first_lap["delta_s"][5:]).all()
+
+    gt = add(drive(1, "gt"))
+    assert targets(drive(2, "kart")) == targets(drive(2, "saloon")) == (set(), False)
+    kart = add(drive(2, "kart"))
+    assert targets(drive(3, "kart")) == ({kart.id}, True)
+    assert targets(drive(3, "gt")) == ({gt.id}, True)
+    edits.lock_reference(store, gt.id, 1)
+    assert targets(drive(3, "kart")) == (set(), False)
+
+    edits.reassign(store, gt.id, "Sam", "Coupé")
+    assert targets(drive(3, "saloon", driver="Sam", car="Coupé")) == ({gt.id}, True)
