@@ -5,6 +5,7 @@ one lap's length per lap. The pass k laps ago is then wherever progress was k le
 """
 
 from math import nan
+from struct import Struct
 
 import numpy as np
 
@@ -26,7 +27,8 @@ _STALE_MPS = _STALE_MPS_PER_LAP * _LAPS_AGO
 _FRAMES = np.array(PASS_FRAMES)
 _BEFORE, _AFTER = -PASS_FRAMES[0], PASS_FRAMES[-1] + 1
 _MARKS, _PROGRESS, _INDEX = 6, 0, 5
-_NO_SPOT = (0.0,) * _MARKS
+_pack = Struct(f"{_MARKS}d").pack
+_NO_SPOT = _pack(*[0.0] * _MARKS)
 
 
 class LapMemory:
@@ -58,18 +60,18 @@ class LapMemory:
             next_frame = 0 < now_s - last_s < 1.5 * FRAME_S
             run = run + 1 if next_frame and abs(step_m - speed * FRAME_S) < _JUMP_M else 1
             offset = offset if offset == offset else 0.0
-            spots.append((progress_m + step_m, run, speed, offset, pedal_count, size))
+            spots.append(_pack(progress_m + step_m, run, speed, offset, pedal_count, size))
             if step_m > 0:
                 progress_m += step_m
             kept.append(frame)
-            marks.append((progress_m, run, speed, offset, pedal_count, size))
+            marks.append(_pack(progress_m, run, speed, offset, pedal_count, size))
             last_s = now_s
             size += 1
         if kept:
             self._rows[self._size : size] = frames.rows.take(kept, axis=0)[:, :PASS_CHANNELS]
-            self._marks.T[self._size : size] = marks
+            self._marks.T[self._size : size] = _unpacked(marks)
         self._progress_m, self._run, self._time_s, self._size = progress_m, run, last_s, size
-        return np.array(spots).reshape(-1, _MARKS)
+        return _unpacked(spots)
 
     def passes(self, spots: Floats, car: Floats) -> tuple[Floats, Floats]:
         """The `memory` and `passes` tensors. A pass reads no row later than its frame's own.
@@ -122,3 +124,7 @@ class LapMemory:
         marks[:, 1 : self._size] = self._marks[:, first:size]
         marks[_INDEX] = np.arange(capacity)
         self._rows, self._marks = rows, marks
+
+
+def _unpacked(marks: list[bytes]) -> Floats:
+    return np.frombuffer(b"".join(marks)).reshape(-1, _MARKS)

@@ -1,11 +1,13 @@
 """Each frame as a row of numbers, the last five seconds of them, and what they say of the car."""
 
+from operator import itemgetter
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
 
 from pacenote.features.layout import RECENT_FRAMES, Car, Channel
-from pacenote.rows import FRAME_HZ, FRAME_S, Floats, Ints, Table
+from pacenote.rows import FRAME_HZ, FRAME_S, Floats, Ints, Signals, Table, values_of
 from pacenote.units import GRAVITY_MPS2
 
 MOVING_MPS = 3.0
@@ -30,7 +32,9 @@ _COLUMNS = (
     "yaw_rate_dps",
     "gps_lag_s",
 )
+_wanted = itemgetter(*map(Signals._fields.index, _COLUMNS))
 _CHANNELS = len(Channel)
+_ROW = Struct(f"{_CHANNELS + len(Car)}f")
 _TINY = 1e-3
 
 
@@ -47,11 +51,11 @@ class Motion:
         self._sums = (_TINY, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
     def add(self, signals: Table) -> Frames:
-        """Takes any table with the columns of `Signals`."""
+        """Takes `Signals`, or a `TRACE`, which begins with them."""
         sampled_s, sampled_mps, slope, period_s = self._sample
         count, pressed, pressed2, slowed, steered, revs, went, surged, jerked, erred = self._sums
         out = []
-        columns = zip(*[signals[name].tolist() for name in _COLUMNS], strict=True)
+        columns = map(_wanted, values_of(signals))
         for time_s, speed, age_s, brake, throttle, lat, long, steering, rpm, yaw, lag_s in columns:
             # Only NaN differs from itself, and this loop is too hot for a call to isnan.
             has_speed, has_brake, has_throttle = (
@@ -94,7 +98,7 @@ class Motion:
                 erred += abs(long * GRAVITY_MPS2 - slope)
             firm = pressed2 / pressed if pressed else 0.0
             out.append(
-                (
+                _ROW.pack(
                     speed if speed > 0 else 0.0,
                     brake,
                     throttle if has_throttle else 0.0,
@@ -124,7 +128,7 @@ class Motion:
             )
         self._sample = (sampled_s, sampled_mps, slope, period_s)
         self._sums = (count, pressed, pressed2, slowed, steered, revs, went, surged, jerked, erred)
-        table = np.array(out, np.float32).reshape(-1, _CHANNELS + len(Car))
+        table = np.frombuffer(bytearray().join(out), np.float32).reshape(-1, _ROW.size // 4)
         return Frames(table[:, :_CHANNELS], table[:, _CHANNELS:])
 
 

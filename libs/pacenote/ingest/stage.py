@@ -9,7 +9,7 @@ from pacenote.ingest.frozen import CHECK_EVERY_FRAMES, FrozenCheck
 from pacenote.ingest.pedals import Brake, Throttle
 from pacenote.ingest.receiver import Receiver
 from pacenote.ingest.speed import Speedometer
-from pacenote.rows import FRAME_HZ, Fix, Signals, table_of
+from pacenote.rows import FRAME_HZ, Fix, Signals, table_of, values_of
 from pacenote.session import SessionInfo
 from pacenote.units import GRAVITY_MPS2
 
@@ -56,7 +56,7 @@ class IngestStage:
         return self._speed.settled_s
 
     def process(self, raw: RawBlock) -> Block:
-        sequences, samples = raw.sequence.tolist(), raw.samples.tolist()
+        sequences, samples = raw.sequence.tolist(), list(values_of(raw.samples))
         if len(sequences) == 1:
             ends = [len(samples)]
         else:

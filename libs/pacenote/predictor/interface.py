@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pacenote.features.layout import Car, Features
-from pacenote.rows import FORECAST, HORIZON, Floats, Table
+from pacenote.rows import FORECAST, Floats, Table
 
 _NEEDS = np.array([Car.HAS_SPEED] * 3 + [Car.HAS_BRAKE, Car.HAS_THROTTLE])
 """The flag behind each field of `FORECAST`."""
@@ -24,6 +24,6 @@ class Predictor(Protocol):
 
 def forecast_table(values: Floats, car: Floats) -> Table:
     """Takes frames x the fields of `FORECAST` x steps, and blanks what the car cannot measure."""
-    known = car.take(_NEEDS, axis=1) * car[:, :1]
-    values[known == 0] = np.nan
-    return values.reshape(-1, FIELDS * HORIZON).view(FORECAST)[:, 0]
+    if not (has := car[:, : _NEEDS[-1] + 1]).all():
+        values[has.take(_NEEDS, axis=1) * has[:, :1] == 0] = np.nan
+    return np.frombuffer(np.ascontiguousarray(values, np.float32), FORECAST)

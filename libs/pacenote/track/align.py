@@ -40,8 +40,8 @@ def drift_from(track: Track, points: Points) -> complex | None:
 
 
 def same_layout(track: Track, other: Track) -> bool:
-    x_m, y_m = track.plane.to_xy(*other.plane.to_degrees(other.x_m, other.y_m))
-    return drift_from(track, x_m + 1j * y_m) is not None
+    points = track.plane.to_point(*other.plane.to_degrees(other.x_m, other.y_m))
+    return drift_from(track, points) is not None
 
 
 def fitted(track: Track, laps: Sequence[Table]) -> Track | None:
@@ -61,8 +61,7 @@ def align(lap: Lap, track: Track) -> Lap:
     If it was timed from another line, its two ends are swapped so that it runs from this one.
     """
     trace = lap.trace[np.isfinite(lap.trace["latitude_deg"])]
-    x_m, y_m = track.plane.to_xy(trace["latitude_deg"], trace["longitude_deg"])
-    points = x_m + 1j * y_m
+    points = track.plane.to_point(trace["latitude_deg"], trace["longitude_deg"])
     distance_m, offset_m = track.line.trace(points)
     points = points - track.line.drift(distance_m, offset_m)
     distance_m, trace["offset_m"] = track.line.project(points, distance_m)
@@ -92,10 +91,8 @@ def align(lap: Lap, track: Track) -> Lap:
 
 def replaced(lap: Lap, old: Track, new: Track) -> Lap:
     """A lap of this session, moved onto a better fit of its circuit with the same start line."""
-    x_m, y_m = new.plane.to_xy(*old.plane.to_degrees(old.x_m, old.y_m))
-    moved_m, aside_m = new.line.project(
-        x_m + 1j * y_m, old.distance_m * new.length_m / old.length_m
-    )
+    points = new.plane.to_point(*old.plane.to_degrees(old.x_m, old.y_m))
+    moved_m, aside_m = new.line.project(points, old.distance_m * new.length_m / old.length_m)
     moved_m = np.clip(np.maximum.accumulate(moved_m), 0, new.length_m - 0.005)
     trace = lap.trace.copy()
     was_m = lap.trace["lap_distance_m"]

@@ -58,19 +58,17 @@ class Follower:
     def _settle(self, point: complex, guess_m: float) -> None:
         """One point of `Line.project`, in plain Python."""
         points, unturn, count = self._points, self._unturn, len(self._points)
-        index = int(guess_m // self._line.step_m)
+        step_m = self._line.step_m
+        index = int(guess_m // step_m)
         self.distance_m = self.offset_m = nan
+        here = (point - points[index % count]) * unturn[index % count]
         for _ in range(_MOST_STEPS):
-            here = (point - points[index % count]) * unturn[index % count]
-            if here.real < 0:
-                index -= 1
-                continue
-            index += 1
-            following = (point - points[index % count]) * unturn[index % count]
-            if following.real < 0:
-                share = here.real / (here.real - following.real)
-                offset_m = -(here + share * (following - here)).imag
+            index += -1 if here.real < 0 else 1
+            before, here = here, (point - points[index % count]) * unturn[index % count]
+            if here.real < 0 <= before.real:
+                share = before.real / (before.real - here.real)
+                offset_m = -(before + share * (here - before)).imag
                 if abs(offset_m) < _LOST_BEYOND_M:
-                    self.distance_m = (index - 1 + share) % count * self._line.step_m
+                    self.distance_m = (index - 1 + share) % count * step_m
                     self.offset_m = offset_m
                 return

@@ -8,21 +8,18 @@ from pacenote.rows import FRAME_HZ, Fix, Signals, Table, rows_of
 
 Frame = tuple[int, Signals, Sequence[Fix]]
 
-_CHUNK = 10_000
-
 
 def frames_of(block: Block) -> Iterator[Frame]:
-    fixes = _rows(block.fixes)
+    fixes = rows_of(Fix, block.fixes)
     fix = next(fixes, None)
-    for low in range(0, len(block.sequence), _CHUNK):
-        sequences = block.sequence[low : low + _CHUNK].tolist()
-        signals = rows_of(Signals, block.signals[low : low + _CHUNK])
-        for sequence, frame in zip(sequences, signals, strict=True):
-            carried = []
-            while fix is not None and fix.sequence <= sequence:
-                carried.append(fix)
-                fix = next(fixes, None)
-            yield sequence, frame, carried
+    for sequence, frame in zip(
+        block.sequence.tolist(), rows_of(Signals, block.signals), strict=True
+    ):
+        carried = []
+        while fix is not None and fix.sequence <= sequence:
+            carried.append(fix)
+            fix = next(fixes, None)
+        yield sequence, frame, carried
 
 
 def frames_of_trace(trace: Table) -> Iterator[Frame]:
@@ -36,8 +33,3 @@ def frames_of_trace(trace: Table) -> Iterator[Frame]:
             latest_s = fix_s
             fixes.append(Fix(sequence, fix_s, frame.latitude_deg, frame.longitude_deg))
         yield sequence, frame, fixes
-
-
-def _rows(fixes: Table) -> Iterator[Fix]:
-    for low in range(0, len(fixes), _CHUNK):
-        yield from rows_of(Fix, fixes[low : low + _CHUNK])

@@ -104,8 +104,7 @@ def _track(features: list[_Feature]) -> Track:
     circuit = _Circuit.model_validate({**about, "coordinates": shape.coordinates})
     longitude, latitude, *altitude = np.array(circuit.coordinates).T
     plane = Plane(float(latitude[0]), float(longitude[0]))
-    x_m, y_m = plane.to_xy(latitude, longitude)
-    points = x_m + 1j * y_m
+    points = plane.to_point(latitude, longitude)
     length_m = odometer(points)[-1]
     if np.abs(latitude).max() > 90 or not SHORTEST_M < length_m < LONGEST_M:
         raise ValueError(f"its line must be {SHORTEST_M:.0f} to {LONGEST_M:,.0f} m long")

@@ -1,6 +1,7 @@
 """Geometry of a closed line. Points are complex numbers: east + north * 1j, in metres."""
 
 from functools import cached_property
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,12 @@ class Line:
 
     def nearest(self, point: complex, travel: complex | None = None) -> tuple[float, float]:
         """The distance along the line and away from it, among legs that run the way of `travel`."""
-        away_m = np.abs(self.points - point)
+        gap = self.points - point
+        away_m2 = gap.real**2 + gap.imag**2  # Several times quicker than `abs`.
         if travel is not None:
-            away_m[(travel * self.unturn).real <= _SAME_WAY * abs(travel)] = np.inf
-        index = int(away_m.argmin())
-        return index * self.step_m, float(away_m[index])
+            away_m2[(travel * self.unturn).real <= _SAME_WAY * abs(travel)] = np.inf
+        index = int(away_m2.argmin())
+        return index * self.step_m, sqrt(away_m2[index])
 
     def project(self, points: Points, guess_m: Floats) -> tuple[Floats, Floats]:
         """Distance (unwrapped like the guess, which picks the leg) and offset to the right."""

@@ -59,7 +59,7 @@ class LoopFinder:
             self._last, self._matched_from_m = _Mark(time_s, 0j, 0j, 0.0), None
             self._oldest_m, self.since_s = 0.0, time_s
             return None
-        point = complex(*self._plane.to_xy(frame.latitude_deg, frame.longitude_deg))
+        point = self._plane.to_point(frame.latitude_deg, frame.longitude_deg)
         step = point - last.point
         step_m = abs(step)
         if step_m < _SPACING_M:

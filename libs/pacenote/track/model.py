@@ -52,7 +52,7 @@ class Track:
     pinned: bool = False
     """The user placed the start line, so a logger's line does not move it."""
 
-    @property
+    @cached_property
     def step_m(self) -> float:
         return self.length_m / len(self.x_m)
 

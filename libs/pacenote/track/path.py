@@ -28,8 +28,7 @@ def path_of(frames: Table, plane: Plane) -> Path:
     time_s = frames["time_s"] - frames["fix_age_s"]
     fresh = np.diff(time_s, prepend=-np.inf) > 1e-3
     frames, time_s = frames[fresh], time_s[fresh]
-    x_m, y_m = plane.to_xy(frames["latitude_deg"], frames["longitude_deg"])
-    points = x_m + 1j * y_m
+    points = plane.to_point(frames["latitude_deg"], frames["longitude_deg"])
     velocity = np.gradient(points, time_s)
     speed_mps = np.where(np.isfinite(frames["speed_mps"]), frames["speed_mps"], np.abs(velocity))
     dense_s = np.linspace(time_s[0], time_s[-1], round(np.ptp(time_s) / _DENSE_S) + 2)

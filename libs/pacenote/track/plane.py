@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar, overload
 
 from pacenote.rows import Floats
+from pacenote.track.line import Points
 
 Value = TypeVar("Value", float, Floats)
 
@@ -34,6 +35,15 @@ class Plane:
         east, north = self._m_per_deg
         turn_deg = (longitude_deg - self.longitude_deg + 180) % 360 - 180
         return turn_deg * east, (latitude_deg - self.latitude_deg) * north
+
+    @overload
+    def to_point(self, latitude_deg: float, longitude_deg: float) -> complex: ...
+    @overload
+    def to_point(self, latitude_deg: Floats, longitude_deg: Floats) -> Points: ...
+    def to_point(self, latitude_deg: Any, longitude_deg: Any) -> Any:
+        """As `Line` takes them: east + north * 1j."""
+        x_m, y_m = self.to_xy(latitude_deg, longitude_deg)
+        return x_m + 1j * y_m
 
     def to_degrees(self, x_m: Value, y_m: Value) -> tuple[Value, Value]:
         """Latitude, then longitude."""

@@ -72,7 +72,7 @@ class Progress:
             return None
         gained_m = (found_m - self._measured_m + _REVERSING * length_m) % length_m
         gained_m -= _REVERSING * length_m
-        self.missed |= unseen_s > max(_GAP_S, stale_s) or gained_m > driven_m + _SKIP_M
+        self.missed |= (unseen_s > _GAP_S and unseen_s > stale_s) or gained_m > driven_m + _SKIP_M
         self._measured_m += gained_m
         self._blend(elapsed_s, (self.speed_mps + last_mps) / 2)
         if self._measured_m < length_m:
@@ -90,7 +90,9 @@ class Progress:
         if self._measured_m < 0:
             return self._measured_m % length_m
         ahead_m = self.speed_mps * (time_s - self.fix_s) if self.speed_mps > 0 else 0.0
-        carried_m = min(max(self.distance_m + ahead_m, 0.0), length_m - 0.005)
+        carried_m = self.distance_m + ahead_m
+        if not 0 <= carried_m <= length_m - 0.005:
+            carried_m = min(max(carried_m, 0.0), length_m - 0.005)
         if not 0 < self._shown_m - carried_m < _SKIP_M:
             self._shown_m = carried_m
         return self._shown_m
@@ -104,7 +106,7 @@ class Progress:
         return self.fix_s - past_m / self.speed_mps if self.speed_mps > 0 else nan
 
     def _watch_gate(self, fix: Fix, stale_s: float) -> None:
-        self._point = complex(*self._track.plane.to_xy(fix.latitude_deg, fix.longitude_deg))
+        self._point = self._track.plane.to_point(fix.latitude_deg, fix.longitude_deg)
         local, elapsed_s = (self._point - self._gate) * self._gate_unturn, fix.time_s - self.fix_s
         crossed = self._from_gate.real < 0 <= local.real
         if crossed and abs(local.imag) < _PIT_GATE_M and elapsed_s <= stale_s:
@@ -113,7 +115,8 @@ class Progress:
 
     def _blend(self, elapsed_s: float, speed_mps: float) -> None:
         index = int(self._measured_m / self._track.step_m) % len(self._curvature)
-        inside = min(max(self._curvature[index] * self.offset_m, -0.5), 0.5)
+        inside = self._curvature[index] * self.offset_m
+        inside = -0.5 if inside < -0.5 else 0.5 if inside > 0.5 else inside
         error_m = self.distance_m + speed_mps * elapsed_s / (1 - inside) - self._measured_m
         kept_m = error_m * exp(-elapsed_s / _BLEND_S) if abs(error_m) < _BLEND_WITHIN_M else 0.0
         self.distance_m = self._measured_m + kept_m

@@ -28,9 +28,7 @@ class _Candidate:
 
     def step(self, fix: Fix) -> Track | None:
         track, follower = self.known.track, self._follower
-        follower.follow(
-            fix.time_s, complex(*track.plane.to_xy(fix.latitude_deg, fix.longitude_deg))
-        )
+        follower.follow(fix.time_s, track.plane.to_point(fix.latitude_deg, fix.longitude_deg))
         half_m = track.length_m / 2
         gained_m = (follower.distance_m - self._last_m + half_m) % track.length_m - half_m
         if not (-10 < gained_m < 120 and abs(follower.offset_m) < _ON_THE_ROAD_M):

@@ -53,9 +53,12 @@ class PaceWatch:
         self._pace = 1.0
 
     def step(self, elapsed_s: float, speed_mps: float, best_mps: float) -> None:
+        """`elapsed_s` is a second at most."""
         pace = speed_mps / best_mps
         if pace == pace:
-            self._pace += (min(pace, 1.1) - self._pace) * min(elapsed_s / _PACE_MEMORY_S, 1.0)
+            self._pace += ((pace if pace < 1.1 else 1.1) - self._pace) * (
+                elapsed_s / _PACE_MEMORY_S
+            )
             self.slow = self._pace < (_RECOVERED_ABOVE if self.slow else _SLOW_BELOW)
 
 

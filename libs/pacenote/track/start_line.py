@@ -58,7 +58,7 @@ def with_line_at(track: Track, point: Point) -> Track:
 
 
 def _point(track: Track, point: Point) -> complex:
-    return complex(*track.plane.to_xy(*point))
+    return track.plane.to_point(*point)
 
 
 def _distance_of(track: Track, point: complex, limit_m: float) -> float | None:

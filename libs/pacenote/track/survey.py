@@ -1,12 +1,13 @@
 """The circuit and the laps of a whole session, with hindsight."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pacenote.blocks import Block
 from pacenote.laps import Lap
-from pacenote.rows import Place, Running, Signals, Table, dtype_of, table_of
+from pacenote.rows import Place, Running, Signals, Table, rows_of, table_of
 from pacenote.session import Point, Start
 from pacenote.track.align import drift_from
 from pacenote.track.build import MOST_LAPS, build_track
@@ -64,7 +65,7 @@ def survey(block: Block, start: Start) -> Survey:
 def _loops(block: Block, finder: LoopFinder) -> tuple[list[Loop], Point | None]:
     loops: list[Loop] = []
     paddock = None
-    for _, frame, _ in frames_of(replace(block, fixes=block.fixes[:0])):
+    for frame in rows_of(Signals, block.signals):
         if not loops:
             paddock = paddock_after(frame, paddock)
         if (loop := finder.step(frame)) is not None:
@@ -118,12 +119,16 @@ def _typical(loops: list[Loop], signals: Table) -> list[Table]:
 
 def _timed(block: Block, track: Track) -> Survey:
     timer = LapTimer(track)
-    laps = []
-    place = np.empty(len(block.signals), dtype_of(Place))
-    for row, (_, frame, fixes) in enumerate(frames_of(block)):
-        place[row], lap = timer.step(frame, fixes)
-        if lap is not None:
-            laps.append(lap)
+    laps: list[Lap] = []
+
+    def places() -> Iterator[Place]:
+        for _, frame, fixes in frames_of(block):
+            here, closed = timer.step(frame, fixes)
+            if closed is not None:
+                laps.append(closed)
+            yield here
+
+    place = table_of(Place, places())
     if (lap := timer.finish()) is not None:
         laps.append(lap)
     # Early laps are judged again, against the later ones.

@@ -7,7 +7,7 @@ from math import inf, nan
 import numpy as np
 
 from pacenote.laps import TRACE, Lap, LapKind
-from pacenote.rows import FRAME_HZ, Fix, Place, Running, Signals, Table
+from pacenote.rows import FRAME_HZ, Fix, Place, Running, Signals, Table, record_of
 from pacenote.track.align import with_splits
 from pacenote.track.model import Track
 from pacenote.track.progress import Crossing, Progress
@@ -17,7 +17,10 @@ from pacenote.track.yardstick import Yardstick
 LONGEST_TRACE = 20 * 60 * FRAME_HZ
 """A lap with a longer stop in it keeps only its last frames."""
 
-_STALE_S = 1.5
+_TRACE_ROW = record_of(TRACE)
+_UNPLACED, _PIT, _OUT, _FLYING, _SLOW = Running
+"""Looking up an enum's member costs as much as ten sums, and this runs on every frame."""
+_STALE_S, _STALE_FIXES = 1.5, 2.5
 _EDGE_S = 0.25
 """A log cut to whole laps starts and ends this close to the line."""
 _FINDING_S = 2.5
@@ -34,7 +37,7 @@ class LapTimer:
         """Lap 0, once the line has been crossed."""
         self._progress = Progress(track)
         self._pits, self._pace = PitWatch(), PaceWatch()
-        self._frames: deque[tuple[float, ...]] = deque(maxlen=LONGEST_TRACE)
+        self._frames: deque[bytes] = deque(maxlen=LONGEST_TRACE)
         self._number, self._stint = 0, 1
         self._kind: LapKind = "out"
         self._start_s, self._time_s, self._pits_since_s = nan, -inf, nan
@@ -48,7 +51,7 @@ class LapTimer:
 
     @property
     def current(self) -> Table:
-        return np.fromiter(self._frames, TRACE)
+        return np.frombuffer(bytearray().join(self._frames), TRACE)
 
     def step(self, frame: Signals, fixes: Sequence[Fix]) -> tuple[Place, Lap | None]:
         """The frame's place, and the lap that ended just before it, if one did."""
@@ -56,23 +59,24 @@ class LapTimer:
         if self._start_s != self._start_s and fixes:
             self._start_s = fixes[0].time_s
             self._pits.inside = not frame.speed_mps > 0.5 * min(self.yardstick.speed_mps)
-        elapsed_s, self._time_s = min(time_s - self._time_s, 1.0), time_s
-        stale_s = max(2.5 / frame.gps_rate_hz, _STALE_S) if frame.gps_rate_hz > 0 else _STALE_S
+        elapsed_s, self._time_s = time_s - self._time_s, time_s
+        elapsed_s, rate_hz = elapsed_s if elapsed_s < 1 else 1.0, frame.gps_rate_hz
+        stale_s = _STALE_FIXES / rate_hz if 0 < rate_hz < _STALE_FIXES / _STALE_S else _STALE_S
         crossing = progress.advance(fixes, frame.speed_mps, stale_s) if fixes else None
         if not self._number and crossing is None and time_s - self._start_s < _FINDING_S:
             crossing = self._crossing_near(self._start_s)
         closed = None if crossing is None else self._close(crossing)
-        running, distance_m, offset_m, delta_s = Running.UNPLACED, nan, nan, nan
+        running, distance_m, offset_m, delta_s = _UNPLACED, nan, nan, nan
         if time_s - progress.fix_s <= stale_s:
             offset_m = progress.offset_m
             distance_m = progress.carried_m(time_s) if offset_m == offset_m else nan
             running = self._running(elapsed_s, distance_m)
-        if running >= Running.FLYING:
+        if running >= _FLYING:
             delta_s = progress.fix_s - self._start_s - self.yardstick.time_at(progress.distance_m)
-        self._frames.append((*frame, distance_m, offset_m))
+        self._frames.append(_TRACE_ROW.pack(*frame, distance_m, offset_m))
         number, lap_s = self._number, time_s - self._start_s if self._number else nan
         place = (self.revision, running, number, self._stint, lap_s, distance_m, offset_m, delta_s)
-        return Place._make(place), closed
+        return tuple.__new__(Place, place), closed
 
     def finish(self) -> Lap | None:
         """The lap in progress, if the log ended on the very point of completing it."""
@@ -96,16 +100,16 @@ class LapTimer:
                 self._kind = "slow" if self._kind == "flying" else self._kind
             elif visited and self._pits_since_s > self._start_s:
                 self._kind = "pit"
-            return Running.PIT
+            return _PIT
         if was_inside and self._number and (visited or self._pits_since_s < self._start_s):
             self._stint += 1
         if not placed:
-            return Running.PIT
+            return _PIT
         if self.yardstick.bests:
             self._pace.step(elapsed_s, speed_mps, usual_mps)
         if self._kind in ("out", "pit"):
-            return Running.OUT
-        return Running.SLOW if self._pace.slow else Running.FLYING
+            return _OUT
+        return _SLOW if self._pace.slow else _FLYING
 
     def _close(self, crossing: Crossing) -> Lap | None:
         offset_m = self._progress.offset_m

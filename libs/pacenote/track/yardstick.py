@@ -41,9 +41,10 @@ class Yardstick:
 
     def time_at(self, distance_m: float) -> float:
         """The reference lap's running time."""
-        if not self._reference_s:
+        reference_s = self._reference_s
+        if not reference_s:
             return nan
-        at = distance_m / self._track.step_m
-        index = min(max(int(at), 0), len(self._reference_s) - 2)
-        before_s, after_s = self._reference_s[index : index + 2]
-        return before_s + (at - index) * (after_s - before_s)
+        at, last = distance_m / self._track.step_m, len(reference_s) - 2
+        index = 0 if at < 0 else int(at) if at < last else last
+        before_s = reference_s[index]
+        return before_s + (at - index) * (reference_s[index + 1] - before_s)

@@ -5,6 +5,7 @@ the earlier parts, and each `decode_` function reads only its own part.
 """
 
 import math
+from array import array
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
@@ -22,14 +23,13 @@ from pacenote.rows import (
     Signals,
     Table,
     Tone,
-    dtype_of,
     table_of,
+    values_of,
 )
 from pacenote.v1 import frame_pb2 as pb
 from pacenote.wire.circuit import decode_event, encode_event
 from pacenote.wire.errors import WireError
 
-_SIGNALS, _FIX, _PLACE = dtype_of(Signals), dtype_of(Fix), dtype_of(Place)
 _signals_of = attrgetter(*Signals._fields)
 _fix_of = attrgetter(*Fix._fields)
 _place_of = attrgetter(*Place._fields)
@@ -46,10 +46,10 @@ def _index_of(frames: Sequence[pb.Frame] | Sequence[pb.Coaching], sequence: int)
 
 
 def add_signals(frames: Sequence[pb.Frame], block: Block) -> None:
-    for frame, row in zip(frames, block.signals.tolist(), strict=True):
+    for frame, row in zip(frames, values_of(block.signals), strict=True):
         frame.signals.CopyFrom(pb.Signals(**dict(zip(Signals._fields, row, strict=True))))
     at = 0
-    for row in block.fixes.tolist():
+    for row in values_of(block.fixes):
         while frames[at].sequence < row[0]:
             at += 1
         frames[at].fixes.add(**dict(zip(Fix._fields, row, strict=True)))
@@ -61,16 +61,16 @@ def add_signals(frames: Sequence[pb.Frame], block: Block) -> None:
 
 def add_place(frames: Sequence[pb.Frame], block: Block) -> None:
     assert block.place is not None
-    for frame, row in zip(frames, block.place.tolist(), strict=True):
+    for frame, row in zip(frames, values_of(block.place), strict=True):
         frame.place.CopyFrom(pb.Place(**dict(zip(Place._fields, row, strict=True))))
     for event in block.events:
         frames[_index_of(frames, event.sequence)].events.append(encode_event(event))
 
 
 def add_features(frames: Sequence[pb.Frame], features: Mapping[str, Floats]) -> None:
-    layout = _encode_layout(tuple([(name, array.shape[1:]) for name, array in features.items()]))
+    layout = _encode_layout(tuple([(name, part.shape[1:]) for name, part in features.items()]))
     count = len(frames)
-    rows = np.concatenate([array.reshape(count, -1) for array in features.values()], 1, dtype="<f4")
+    rows = np.concatenate([part.reshape(count, -1) for part in features.values()], 1, dtype="<f4")
     for frame, row in zip(frames, rows, strict=True):
         part = frame.features
         part.layout.CopyFrom(layout)
@@ -86,7 +86,7 @@ def _encode_layout(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> pb.Featur
 def _decode_layout(data: bytes) -> np.dtype[np.void]:
     arrays = pb.Features.Layout.FromString(data).arrays
     try:
-        return np.dtype([(array.name, "<f4", tuple(array.shape)) for array in arrays])
+        return np.dtype([(each.name, "<f4", tuple(each.shape)) for each in arrays])
     except ValueError as error:
         raise WireError(f"the features' layout is wrong: {error}") from None
 
@@ -113,7 +113,7 @@ def decode_forecasts(parts: Sequence[pb.Forecast]) -> Table:
             if len(steps) not in (0, HORIZON):
                 raise WireError(f"a forecast must have {HORIZON} steps, not {len(steps)}")
             values += steps[:] or _UNKNOWN_STEPS
-    return np.array(values, np.float32).view(FORECAST)
+    return np.frombuffer(array("f", values), FORECAST)
 
 
 def decode_block(
@@ -122,11 +122,11 @@ def decode_block(
     """The signals, with the parts asked for. `place` brings the events too."""
     block = Block(
         np.array([frame.sequence for frame in frames]),
-        np.array([_signals_of(frame.signals) for frame in frames], _SIGNALS),
-        np.array([_fix_of(fix) for f in frames for fix in f.fixes], _FIX) if fixes else _NO_FIXES,
+        table_of(Signals, [_signals_of(frame.signals) for frame in frames]),
+        table_of(Fix, [_fix_of(fix) for f in frames for fix in f.fixes]) if fixes else _NO_FIXES,
     )
     if place:
-        block.place = np.array([_place_of(frame.place) for frame in frames], _PLACE)
+        block.place = table_of(Place, [_place_of(frame.place) for frame in frames])
         block.events = decode_events(frames)
     if forecast:
         block.forecast = decode_forecasts([frame.forecast for frame in frames])
@@ -155,7 +155,7 @@ def encode_coaching(block: Block, session: str, stamps_ns: Sequence[int]) -> lis
     """An answer for each frame of a block that a coach has handled."""
     assert block.tones is not None
     rows: zip[tuple[int, int, Any]] = zip(
-        block.sequence.tolist(), stamps_ns, block.tones.tolist(), strict=True
+        block.sequence.tolist(), stamps_ns, values_of(block.tones), strict=True
     )
     answers = [
         pb.Coaching(
