@@ -6,6 +6,7 @@ MPS_PER_KNOT = 1852 / 3600
 M_PER_FOOT = 0.3048
 BAR_PER_PSI = 0.0689476
 GRAVITY_MPS2 = 9.80665
+DAY_S = 86_400.0
 
 
 def lap_clock(time_s: float) -> str:

@@ -15,6 +15,7 @@ from pacenote.logs.mapping import Candidates, candidates_of, first_change, names
 from pacenote.logs.sheet import Column, Sheet
 from pacenote.rows import Floats, Sample, Table, dtype_of
 from pacenote.session import SessionInfo, Source
+from pacenote.units import DAY_S
 
 if TYPE_CHECKING:
     from pacenote.logs.profile import Profile
@@ -119,8 +120,8 @@ def _started_unix_s(
     if kind != "day":
         return midnight_unix_s(day) + (sheet.clock_s or 0.0)
     # The preamble's date may be local while rows are in UTC: take the day that puts them closest.
-    days = 0 if own_day or sheet.clock_s is None else round((sheet.clock_s - first_s) / clock.DAY_S)
-    return midnight_unix_s(day) + days * clock.DAY_S + first_s - zone_s(time.text)
+    days = 0 if own_day or sheet.clock_s is None else round((sheet.clock_s - first_s) / DAY_S)
+    return midnight_unix_s(day) + days * DAY_S + first_s - zone_s(time.text)
 
 
 def _degrees(sheet: Sheet, candidates: Candidates) -> dict[str, Floats]:

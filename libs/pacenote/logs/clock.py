@@ -11,8 +11,8 @@ from pacenote.logs.log import LogError
 from pacenote.logs.sheet import Column
 from pacenote.logs.table import OPENING_ROWS
 from pacenote.rows import Floats
+from pacenote.units import DAY_S
 
-DAY_S = 86400.0
 MAX_DURATION_S = 3 * DAY_S
 MAX_RATE_HZ = 5000
 _MAX_BREAKS = 150_000

@@ -3,6 +3,8 @@
 import re
 from datetime import date
 
+from pacenote.units import DAY_S
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NUMERIC = re.compile(r"(?<!\d)(\d{1,4})([-/.])(\d{1,2})\2(\d{2,4})(?!\d)")
 _NAMED = re.compile(
@@ -52,4 +54,4 @@ def zone_s(text: str) -> int:
 
 
 def midnight_unix_s(day: date) -> float:
-    return (day - date(1970, 1, 1)).days * 86400.0
+    return (day - date(1970, 1, 1)).days * DAY_S

@@ -8,13 +8,12 @@ from pacenote.logs.dates import clock_in, day_in
 from pacenote.logs.log import LogError
 from pacenote.logs.sheet import Sheet
 from pacenote.logs.source import decode
-from pacenote.logs.table import MAX_COLUMNS, read_table, split
+from pacenote.logs.table import LINE, MAX_COLUMNS, read_table, split
 from pacenote.session import TimingLine
 
 _HEAD_BYTES = 2**18
 _MAX_TITLE_LINES = 500
 _DELIMITERS = ",;\t| "
-_LINE = re.compile(rb"[^\r\n]+")
 _WORD = re.compile(rb"[A-Za-z]{3}")
 _DATUM = re.compile(r"[+-]?[.,]?\d[^A-Za-z]*([TZNSEWe][^A-Za-z]*){0,2}( ?[AP]M)?")
 _WRITERS = {
@@ -34,14 +33,14 @@ _END_POINT = re.compile(r"(?i)# End Point: *(-?\d+[.,]\d+)\W+?(-?\d+[.,]\d+)")
 
 
 def read_delimited(first: bytes, rest: Iterator[bytes]) -> Sheet:
-    lines = _LINE.finditer(first, 0, _HEAD_BYTES)
+    lines = LINE.finditer(first, 0, _HEAD_BYTES)
     header, delimiter = _find_header(lines)
     cells = split(decode(header[0]).lstrip("# "), delimiter)
     while not cells[-1]:
         cells.pop()
     headers = [name_and_unit(_as_typed(cell)) for cell in cells]
     devices, start = [""] * len(headers), len(first)
-    for line in _LINE.finditer(first, header.end()):
+    for line in LINE.finditer(first, header.end()):
         cells = split(decode(line[0]), delimiter)
         filled = [cell for cell in cells if cell]
         if not filled or filled[0].startswith("#"):

@@ -28,7 +28,7 @@ _PLAIN = {
     for mark in ".,"
 }
 _COMMENT = re.compile(rb'\n"?#[^\n]*')
-_LINE = re.compile(rb"[^\r\n]+")
+LINE = re.compile(rb"[^\r\n]+")
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -100,7 +100,7 @@ def read_table(
 
 def _layout_of(piece: bytes, start: int, delimiter: str, named: int) -> _Layout:
     rows, widths = [], Counter[int]()
-    for match in _LINE.finditer(piece, start):
+    for match in LINE.finditer(piece, start):
         line = decode(match[0])
         cells = split(line, delimiter)
         if any(cells) and not cells[0].startswith("#"):

@@ -1,5 +1,6 @@
 """What a user can change in the store. None of it touches a recording's frames."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from pacenote.errors import PacenoteError
@@ -38,12 +39,7 @@ def rebuild_track(store: Store, track: str) -> Track:
         (rank, lap.time_s, entry.id, lap.number)
         for entry in store.sessions()
         if entry.track_id == old.id
-        for rank, lap in enumerate(
-            sorted(
-                (lap for lap in entry.laps if lap.kind == "flying" and not lap.excluded),
-                key=lambda lap: lap.time_s,
-            )
-        )
+        for rank, lap in enumerate(entry.counted)
     )
     traces = [store.lap(session, lap).trace for _, _, session, lap in sorted(ranked)[:MOST_LAPS]]
     if not traces:
@@ -123,7 +119,12 @@ def remove_session(store: Store, session: str) -> None:
             "AND NOT EXISTS (SELECT 1 FROM sessions WHERE track = ?1)",
             (found.track_id,),
         )
-    store.recording_path(found.id).unlink(missing_ok=True)
+    recording, journal = store.recording_path(found.id), store.journal_path(found.id)
+    with suppress(FileNotFoundError):
+        # The library would store it again from its journal. A newer one is still being driven.
+        if journal.stat().st_mtime <= recording.stat().st_mtime:
+            journal.unlink()
+    recording.unlink(missing_ok=True)
 
 
 def _put(store: Store, track: Track, *, retime: bool = False) -> Track:

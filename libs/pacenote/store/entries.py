@@ -49,9 +49,18 @@ class SessionEntry:
         return datetime.fromtimestamp(unix_s, UTC)
 
     @property
+    def excluded(self) -> set[int]:
+        return {lap.number for lap in self.laps if lap.excluded}
+
+    @property
+    def counted(self) -> list[LapEntry]:
+        """The flying laps that are not excluded, fastest first."""
+        flying = (lap for lap in self.laps if lap.kind == "flying" and not lap.excluded)
+        return sorted(flying, key=lambda lap: lap.time_s)
+
+    @property
     def best_s(self) -> float | None:
-        counted = (lap for lap in self.laps if lap.kind == "flying" and not lap.excluded)
-        return min((lap.time_s for lap in counted), default=None)
+        return next((lap.time_s for lap in self.counted), None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,6 +76,9 @@ class Store:
     def recording_path(self, session_id: str) -> Path:
         return self.folder / "sessions" / f"{session_id}.mcap"
 
+    def journal_path(self, session_id: str) -> Path:
+        return self.folder / "unfinished" / f"{session_id}.mcap"
+
     def add(self, run: Run, source: str) -> SessionEntry:
         """Stores a log's run, unless the same samples are already there."""
         digest = _digest(run.log)
@@ -107,7 +110,7 @@ class Store:
 
     def journal(self, session: str, start: Start) -> Journal:
         """Begins a live session's recording, or carries on with it after a restart."""
-        path = self._journal_path(start.info.car, session)
+        path = self.journal_path(live_id(start.info.car, session))
         make_folder(self.folder, private=True)
         path.parent.mkdir(exist_ok=True)
         return Journal(path, session, start)
@@ -125,7 +128,7 @@ class Store:
 
         `provisional` keeps the journal, so that more frames can come and replace what is stored.
         """
-        path = self._journal_path(car, session)
+        path = self.journal_path(live_id(car, session))
         entry = self.finished(car, session)
         if entry is None or path.exists():
             held = read_recording(path)
@@ -136,9 +139,6 @@ class Store:
         if not provisional:
             path.unlink(missing_ok=True)
         return entry
-
-    def _journal_path(self, car: str, session: str) -> Path:
-        return self.folder / "unfinished" / f"{live_id(car, session)}.mcap"
 
     def _circuit_of(self, entry: SessionEntry, info: SessionInfo) -> Start:
         if entry.track_id is None:

@@ -37,9 +37,9 @@ class Plane:
         return turn_deg * east, (latitude_deg - self.latitude_deg) * north
 
     @overload
-    def to_point(self, latitude_deg: float, longitude_deg: float) -> complex: ...
-    @overload
     def to_point(self, latitude_deg: Floats, longitude_deg: Floats) -> Points: ...
+    @overload
+    def to_point(self, latitude_deg: float, longitude_deg: float) -> complex: ...
     def to_point(self, latitude_deg: Any, longitude_deg: Any) -> Any:
         """As `Line` takes them: east + north * 1j."""
         x_m, y_m = self.to_xy(latitude_deg, longitude_deg)

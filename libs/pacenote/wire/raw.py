@@ -120,3 +120,23 @@ def live_samples(message: RawFrames) -> list[tuple[float, ...]]:
 
 def live_block(sequence: list[int], samples: list[tuple[float, ...]]) -> RawBlock:
     return RawBlock(np.array(sequence), table_of(Sample, samples))
+
+
+def joined(frames: Sequence[RawFrames]) -> RawFrames:
+    """One message from many. A column that some of them leave out is NaN there."""
+    whole = RawFrames()
+    for frame in frames:
+        before = len(whole.time_s)
+        whole.sequence.extend(frame.sequence)
+        columns = [(getattr(whole, name), getattr(frame, name)) for name in Sample._fields]
+        columns += [(whole.extra[name].values, frame.extra[name].values) for name in frame.extra]
+        for column, values in columns:
+            if values:
+                if len(column) < before:
+                    column.extend([math.nan] * (before - len(column)))
+                column.extend(values)
+    channels = [getattr(whole, name) for name in Sample._fields]
+    for column in (*channels, *(extra.values for extra in whole.extra.values())):
+        if column:
+            column.extend([math.nan] * (len(whole.time_s) - len(column)))
+    return whole

@@ -8,6 +8,7 @@ import typer
 
 from pacenote_services.cli.console import JsonFlag, print_json, progress
 from pacenote_services.cli.debrief import print_advice
+from pacenote_services.cli.destination import check_destination
 from pacenote_services.cli.laps import lap_document, print_survey
 from pacenote_services.cli.options import (
     Car,
@@ -56,12 +57,12 @@ def coach(
     """Write what the driver would have heard live, and the debrief. The session is stored."""
     from pacenote.coach import coach_choice
     from pacenote.debrief import write_debrief
-    from pacenote.files import make_folder
     from pacenote.pipeline import Pipeline, run
     from pacenote.store import Store
     from pacenote.store.opening import naming, open_session, stored_copy
     from pacenote.timeline import write_cues, write_timeline
 
+    check_destination(out / "timeline.csv", force=True)
     choice = None if coach is None else coach_choice(coach)
     store = None if fresh else Store()
     log, start = open_session(
@@ -75,12 +76,11 @@ def coach(
     Pipeline(start, choice)  # A wrong model or coach is not the log's fault.
     with naming(file), progress("Coaching", log.frame_count) as advance:
         done = run(log, start, advance, coach=choice)
-    make_folder(out)
+    out.mkdir(parents=True, exist_ok=True)
     write_timeline(out / "timeline.csv", done.block)
     write_cues(out / "cues.jsonl", done.block.cues)
     stored = stored_copy(store, log, driver, car) if store else None
-    excluded = [lap.number for lap in stored.laps if lap.excluded] if stored else []
-    advice = write_debrief([done], out, units, [file.name], excluded)
+    advice = write_debrief([done], out, units, [file.name], stored.excluded if stored else ())
     files = ["debrief.html", "debrief.json", "timeline.csv", "cues.jsonl"]
     if audio:
         _write_sound(out / "coach.wav", done)

@@ -8,6 +8,7 @@ import typer
 from pacenote.errors import PacenoteError
 from pacenote.names import printable
 from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.destination import check_destination
 from pacenote_services.cli.options import (
     Car,
     Driver,
@@ -49,6 +50,7 @@ def debrief(
     from pacenote.store.opening import naming, open_session
 
     check_count(len(files))
+    check_destination(out / "debrief.html", force=True)
     store, point = None if fresh else Store(), parse_point(start_finish)
     runs: list[Run] = []
     names, excluded = [], set(exclude or ())
@@ -66,7 +68,7 @@ def debrief(
             names.append(file.name)
             stored = store.copy_of(log) if store else None
         if first and stored:
-            excluded |= {lap.number for lap in stored.laps if lap.excluded}
+            excluded |= stored.excluded
     if unknown := set(exclude or ()) - {lap.number for lap in runs[0].survey.laps}:
         raise PacenoteError(f"{names[0]} has no lap {min(unknown)} to exclude")
     document = write_debrief(runs, out, units, names, excluded)

@@ -8,6 +8,7 @@ import typer
 
 from pacenote.errors import PacenoteError
 from pacenote_services.cli.console import JsonFlag, print_json
+from pacenote_services.cli.destination import Force, check_destination
 from pacenote_services.cli.options import LogFile, ProfileOption
 
 
@@ -27,7 +28,7 @@ def export(
         typer.Option("--format", case_sensitive=False, help="By default, from OUT's ending."),
     ] = None,
     profile: ProfileOption = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace OUT if it exists.")] = False,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Convert a log or a recording to CSV or VBO, with every row and numeric column."""
@@ -44,10 +45,7 @@ def export(
         raise PacenoteError(f"{path}: end the name with .csv or .vbo, or give --format")
     if path.exists() and file.exists() and path.samefile(file):
         raise PacenoteError(f"{path}: that is the log itself: choose another name")
-    if path.exists() and not path.is_file():
-        raise PacenoteError(f"{path}: it is not a regular file: name a file to write")
-    if path.exists() and not force:
-        raise PacenoteError(f"{path}: it exists already: give --force to replace it")
+    check_destination(path, force)
     log = with_true_speed(read_log(file, profile))
     write(log, path)
     if as_json:

@@ -49,7 +49,7 @@ def show(session: Session, as_json: JsonFlag = False) -> None:
         return
     print_sessions(store, [entry])
     if entry.laps:
-        print_laps(entry.laps, [lap.number for lap in entry.laps if lap.excluded])
+        print_laps(entry.laps, entry.excluded)
     else:
         print(NO_LAP)
     print(f"Recording: {recording}")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pacenote_services.cli.console import JsonFlag, print_json, print_table
+from pacenote_services.cli.destination import Force, check_destination
 
 
 def simulate(
@@ -25,18 +26,16 @@ def simulate(
     rate_hz: Annotated[float, typer.Option(min=1, max=100, help="Rows a second.")] = 10.0,
     gps_only: Annotated[bool, typer.Option("--gps-only", help="Leave out the pedals.")] = False,
     figure_of_eight: Annotated[bool, typer.Option("--figure-of-eight")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a simulated session as VBO, and print what really happened in it."""
     from pacenote import simulator
-    from pacenote.errors import PacenoteError
     from pacenote.logs.vbo_writer import write_vbo
     from pacenote.simulator.cars import car_named
     from pacenote.units import lap_clock
 
-    if out.exists() and not force:
-        raise PacenoteError(f"{out} exists: pass --force to replace it")
+    check_destination(out, force)
     layout = seed if circuit_seed is None else circuit_seed
     session = simulator.simulate(
         seed,

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from pacenote.files import replacing
 from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.destination import Force, check_destination
 from pacenote_services.cli.laps import describe, print_corners, track_document
 from pacenote_services.cli.options import parse_point
 
@@ -95,6 +97,7 @@ def rebuild(track: Circuit) -> None:
 def export_track(
     track: Circuit,
     out: Annotated[Path | None, typer.Option(help="A file; else standard output.")] = None,
+    force: Force = False,
 ) -> None:
     """Write a circuit as GeoJSON."""
     from pacenote.store import Store
@@ -104,7 +107,9 @@ def export_track(
     if out is None:
         print(text)
     else:
-        out.write_text(text + "\n", "utf-8")
+        check_destination(out, force)
+        with replacing(out) as file:
+            file.write(f"{text}\n".encode())
         print(f"Wrote {out}")
 
 

@@ -4,8 +4,8 @@ import math
 from collections import deque
 
 from pacenote.rows import FRAME_HZ
+from pacenote.units import DAY_S
 
-DAY_S = 86_400
 _JUMP_S = 1.0
 """A fix whose time is further than this from the clock's is not believed."""
 _DOUBT_S = 1.0

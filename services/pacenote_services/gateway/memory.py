@@ -1,7 +1,6 @@
 """Circuits and reference laps kept in the car, so that a session can start without a link."""
 
 import hashlib
-import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -81,7 +80,7 @@ class Memory:
             with suppress(OSError, IndexError, *codec.BAD_MESSAGE):
                 message = session_pb2.Start.FromString(path.read_bytes())
                 track = codec.decode_track(message.known[0].track)
-                if math.hypot(*track.plane.to_xy(*position)) <= NEAR_M:
+                if abs(track.plane.to_point(*position)) <= NEAR_M:
                     yield path, codec.decode_start(message)
 
 

@@ -11,11 +11,11 @@ from pacenote.session import Start
 from pacenote.v1 import circuit_pb2
 from pacenote.v1.frame_pb2 import Coaching
 from pacenote.wire import codec, subjects
+from pacenote.wire.raw import joined
 from pacenote_services.gateway.ear import Answer, Ear
 from pacenote_services.gateway.faults import Faults, log
 from pacenote_services.gateway.link import Link
 from pacenote_services.gateway.spool import Spool
-from pacenote_services.gateway.uploader import joined
 
 STATE = "state.v1"
 _BUS_COACH_GONE_S = 3.0

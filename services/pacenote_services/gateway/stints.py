@@ -129,7 +129,7 @@ class Stints:
             self._trail.append((number, position))
             then, there = self._trail[0]
             if math.isnan(speed_mps) and number - then >= FRAME_HZ:
-                return math.hypot(*Plane(*there).to_xy(*position)) * FRAME_HZ / (number - then)
+                return abs(Plane(*there).to_point(*position)) * FRAME_HZ / (number - then)
         return speed_mps
 
     def _unix_s(self, utc_s: float, now_s: float) -> float:

@@ -1,16 +1,14 @@
 """Sends spools through JetStream, and deletes each one when the library has all of it."""
 
 import asyncio
-import math
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 from nats.aio.msg import Msg
 
-from pacenote.rows import Sample
 from pacenote.v1.car_pb2 import End, RawFrames, Receipt, Record
 from pacenote.wire import subjects
+from pacenote.wire.raw import joined
 from pacenote_services.gateway.faults import Faults
 from pacenote_services.gateway.link import RETRY_S, Link, NoAnswer
 from pacenote_services.gateway.spool import Mark, Spool
@@ -150,23 +148,3 @@ class Uploader:
             self.spools.remove(spool)
             self._reminders.pop(spool.session, None)
             spool.delete()
-
-
-def joined(frames: Sequence[RawFrames]) -> RawFrames:
-    """One message from many. A column that some of them leave out is NaN there."""
-    whole = RawFrames()
-    for frame in frames:
-        before = len(whole.time_s)
-        whole.sequence.extend(frame.sequence)
-        columns = [(getattr(whole, name), getattr(frame, name)) for name in Sample._fields]
-        columns += [(whole.extra[name].values, frame.extra[name].values) for name in frame.extra]
-        for column, values in columns:
-            if values:
-                if len(column) < before:
-                    column.extend([math.nan] * (before - len(column)))
-                column.extend(values)
-    channels = [getattr(whole, name) for name in Sample._fields]
-    for column in (*channels, *(extra.values for extra in whole.extra.values())):
-        if column:
-            column.extend([math.nan] * (len(whole.time_s) - len(column)))
-    return whole

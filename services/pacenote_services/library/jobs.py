@@ -45,7 +45,7 @@ def debrief(store: Store, entries: tuple[SessionEntry, ...], imperial: bool) -> 
     runs = [first, *map(_without_excluded, others, entries[1:])]
     alone = not others and entries[0].source != "live"
     names = [entry.source if alone else _name(entry) for entry in entries]
-    made = make_debrief(runs, names, _excluded(entries[0]))
+    made = make_debrief(runs, names, entries[0].excluded)
     html = made.html("imperial" if imperial else "metric")
     document = json.dumps(made.document("imperial" if imperial else "metric"), indent=1)
     return _packed(html), _packed(document)
@@ -63,12 +63,8 @@ def _keep(entry: SessionEntry, done: Run) -> Run:
     return done
 
 
-def _excluded(entry: SessionEntry) -> set[int]:
-    return {lap.number for lap in entry.laps if lap.excluded}
-
-
 def _without_excluded(whole: Run, entry: SessionEntry) -> Run:
-    laps = tuple(lap for lap in whole.survey.laps if lap.number not in _excluded(entry))
+    laps = tuple(lap for lap in whole.survey.laps if lap.number not in entry.excluded)
     return replace(whole, survey=replace(whole.survey, laps=laps))
 
 

@@ -28,8 +28,8 @@ _MOST_FRAMES = 20_000
 
 
 def journal_of(store: Store, car: str, name: str) -> Path | None:
-    wanted = live_id(car, name)
-    return next((path for path in store.unfinished() if path.stem == wanted), None)
+    path = store.journal_path(live_id(car, name))
+    return path if path.exists() else None
 
 
 class Session:

@@ -102,10 +102,6 @@ class StoreApi(StoreServiceServicer):
         async with _reporting(context), self._editing:
             if request.HasField("move_start_line"):
                 move = request.move_start_line
-                if not (
-                    abs(move.point.latitude_deg) <= 90 and abs(move.point.longitude_deg) <= 180
-                ):
-                    raise PacenoteError("the start line needs a latitude and a longitude")
                 with self._worker.place():
                     await self._worker.run(
                         edits.move_start_line, self._store, move.track, decode_point(move.point)
@@ -149,7 +145,7 @@ def _catalogue(store: Store) -> pb.Catalogue:
 
 
 def _summary(entry: SessionEntry) -> pb.StoredSession:
-    times_s = [lap.time_s for lap in entry.laps if lap.kind == "flying" and not lap.excluded]
+    times_s = [lap.time_s for lap in entry.counted]
     return pb.StoredSession(
         id=entry.id,
         driver=entry.driver,

@@ -8,9 +8,10 @@ import pytest
 from pacenote.blocks import TrackChange
 from pacenote.errors import PacenoteError
 from pacenote.pipeline import run
-from pacenote.session import SessionInfo
+from pacenote.session import SessionInfo, Start
 from pacenote.simulator import CARS, circuit_for, simulate
 from pacenote.store import edits, index
+from pacenote.wire.codec import encode_raw
 
 
 def references(start):
@@ -134,3 +135,12 @@ def test_without_names_each_car_gets_only_its_own_laps_as_targets(store, add, st
 
     edits.reassign(store, gt.id, "Sam", "Coupé")
     assert targets(drive(3, "saloon", driver="Sam", car="Coupé")) == ({gt.id}, True)
+
+
+def test_a_removed_session_does_not_come_back_from_its_journal(store, day):
+    log = day(1, laps=1)
+    journal = store.journal("s", Start(log.info))
+    journal.append(encode_raw(next(log.blocks(200))))
+    journal.sync()
+    edits.remove_session(store, store.finish(log.info.car, "s", provisional=True).id)
+    assert store.sessions() == store.unfinished() == []

@@ -10,8 +10,8 @@ from pacenote.errors import PacenoteError
 from pacenote.session import SessionInfo, Start
 from pacenote.v1.car_pb2 import Column, RawFrames
 from pacenote.wire import codec
+from pacenote.wire.raw import joined
 from pacenote_services.gateway.spool import Mark, Spool, spools_in
-from pacenote_services.gateway.uploader import joined
 
 START = codec.encode_start(Start(SessionInfo(driver="Ada")))
 
