@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pacenote.home import models_folder
+from pacenote_models.predictor.options import Data, Logs, Permissive, Seed, Without, read_sessions
 from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.destination import Force, check_destination
+from pacenote_services.cli.options import OutFolder
 
 if TYPE_CHECKING:
     from pacenote_models.predictor.session import Session
@@ -22,49 +26,38 @@ class Model(StrEnum):
 
 
 Only = Annotated[list[Model] | None, typer.Option(help="Train these models, not all three.")]
-Out = Annotated[
-    Path | None,
-    typer.Option(
-        file_okay=False, help="Default: PACENOTE_HOME/models, where the debrief looks first."
-    ),
-]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 
 
 @app.command()
 def train(
-    logs: Annotated[list[Path], typer.Argument(help="Your own logs.")],
+    logs: Logs,
     test: Annotated[
         list[Path] | None, typer.Option(help="A log to score on, not to learn from.")
     ] = None,
     only: Only = None,
-    out: Out = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Default: PACENOTE_HOME/models, which the debrief prefers.")
+    ] = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train the phase classifier, the brake-distance model and the style clusters."""
-    from pacenote_models.predictor.drive import read_drive
-    from pacenote_models.predictor.session import run_stages
-
-    sessions = []
-    with progress("Reading", len(logs) + len(test or ())) as advance:
-        for path in [*logs, *(test or ())]:
-            sessions.append(run_stages(read_drive(path)))
-            advance(1)
-    _train(sessions[: len(logs)], sessions[len(logs) :], only, out, seed, as_json)
+    chosen, folder = only or list(Model), out or models_folder()
+    for name in chosen:
+        check_destination(folder / f"{name}.npz", force)
+    _train(read_sessions(logs), read_sessions(test or ()), chosen, folder, seed, as_json)
+    if out is None and not as_json:
+        print("Debriefs now use these. Delete a file to go back to the shipped model.")
 
 
 @app.command()
 def rebuild(
-    data: Annotated[
-        Path, typer.Argument(exists=True, file_okay=False, help="The public recordings.")
-    ],
-    without: Annotated[list[str] | None, typer.Option(help="Leave this source out.")] = None,
-    permissive: Annotated[
-        bool, typer.Option("--permissive", help="Leave out GPL sources.")
-    ] = False,
+    data: Data,
+    out: OutFolder,
+    without: Without = None,
+    permissive: Permissive = False,
     only: Only = None,
-    out: Out = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
@@ -87,19 +80,18 @@ def rebuild(
                 session = run_stages(drive if drive.lap_share is None else vary(drive, random))
                 (held_out if entry.circuit in corpus.HELD_OUT else training).append(session)
             advance(1)
-    _train(training, held_out, only, out, seed, as_json)
+    _train(training, held_out, only or list(Model), out, seed, as_json)
 
 
 def _train(
     training: "list[Session]",
     held_out: "list[Session]",
-    only: list[Model] | None,
-    out: Path | None,
+    chosen: list[Model],
+    out: Path,
     seed: int,
     as_json: bool,
 ) -> None:
     from pacenote.driver.weights import Arrays, save_weights
-    from pacenote.home import models_folder
     from pacenote_models.driver import braking, phases, style
 
     models: dict[Model, Arrays] = {}
@@ -111,14 +103,11 @@ def _train(
             style.score_style,
         ),
     }
-    chosen = only or list(Model)
     with progress("Training", len(chosen)) as advance:
         for name in chosen:
             models[name] = recipes[name][0]()
             advance(1)
-    paths = [
-        str(save_weights(out or models_folder(), name, model)) for name, model in models.items()
-    ]
+    paths = [str(save_weights(out, name, model)) for name, model in models.items()]
     figures = {
         name.value: recipes[name][1](model, held_out or training) for name, model in models.items()
     }

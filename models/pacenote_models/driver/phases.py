@@ -46,7 +46,10 @@ def train_phases(sessions: Sequence[Session], seed: int) -> Arrays:
             inputs.append(phase_inputs(view)[rows])
             labels.append(phases(signals)[rows])
     if not inputs:
-        raise PacenoteError("the phase classifier needs a log with both brake and throttle")
+        raise PacenoteError(
+            "the phase classifier needs a log with both brake and throttle: without one, "
+            "give --only braking --only style"
+        )
     data = DMatrix(np.concatenate(inputs), np.concatenate(labels), nthread=1)
     options = {
         "objective": "multi:softprob",

@@ -2,6 +2,7 @@
 
 import math
 import time
+import timeit
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -88,9 +89,4 @@ def _time_lap(episode: Episode) -> tuple[int, list[float]]:
 
 def _least_cpu_s(work: Callable[[], object]) -> float:
     """The least of a few runs leaves out compiling."""
-    times_s = []
-    for _ in range(_REPEATS):
-        began_s = time.process_time()
-        work()
-        times_s.append(time.process_time() - began_s)
-    return max(min(times_s), 1e-9)
+    return max(min(timeit.repeat(work, timer=time.process_time, repeat=_REPEATS, number=1)), 1e-9)

@@ -78,17 +78,10 @@ def _check_actor(weights: Weights) -> None:
         raise ValueError("its actor has more than two hidden layers")
 
 
-def check_destination(path: Path) -> None:
-    """Call this before long work, whose result must have somewhere to go."""
-    if path.suffix not in (".npz", ".zip"):
-        raise PacenoteError(f"{path}: a policy is written as .npz or .zip")
-
-
 def save_weights(weights: Weights, path: Path) -> None:
     """A `.zip` is a checkpoint that `PPO.load` opens."""
-    check_destination(path)
     with replacing(path) as file:
-        if path.suffix == ".zip":
+        if path.suffix.lower() == ".zip":
             as_ppo(weights).save(cast(io.BufferedIOBase, file))
         else:
             np.savez_compressed(file, allow_pickle=False, **weights)

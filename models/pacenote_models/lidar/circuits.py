@@ -69,6 +69,8 @@ def find_maps(path: Path | None) -> MapSet:
         return {f"generated-{seed}": partial(generated_map, seed) for seed in seeds}
     if not path.exists():
         raise PacenoteError(f"{path} does not exist")
+    if path.is_file() and path == find_description(path.parent):
+        path = path.parent
     if path.is_file():
         return {path.stem: partial(read_track, path)}
     maps: MapSet = {}

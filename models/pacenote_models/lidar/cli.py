@@ -11,7 +11,9 @@ from typing import Annotated
 import typer
 
 from pacenote.errors import PacenoteError
+from pacenote_models.training.plots import Plot
 from pacenote_services.cli.console import JsonFlag, print_json, progress
+from pacenote_services.cli.destination import Force, check_destination
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, help="The LiDAR racing lab.")
 
@@ -50,14 +52,14 @@ def train(
     circuits: Annotated[int, typer.Option(min=1, max=500, help="How many to generate.")] = 64,
     seed: Seed = 0,
     spare: Annotated[bool, typer.Option(help="Keep some neurons free for edits.")] = True,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a policy with PPO on generated circuits. The defaults made the shipped one."""
-    from pacenote_models.lidar.checkpoints import check_destination, save_weights
+    from pacenote_models.lidar.checkpoints import save_weights
     from pacenote_models.lidar.train import Plan, train
 
-    check_destination(out)
-    _make_room(out)
+    _check_out(out, force, ".npz", ".zip")
     with progress("Training", actions) as advance:
         trained = train(Plan(actions, circuits, seed, spare), advance)
     save_weights(trained.weights, out)
@@ -75,20 +77,20 @@ def edit(
     policy: Policy = None,
     tracks: Tracks = None,
     develop: Develop = None,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a clearance circuit into a policy's near-constant neurons."""
-    from pacenote_models.lidar.checkpoints import SHIPPED_POLICY, check_destination, save_weights
+    from pacenote_models.lidar.checkpoints import SHIPPED_POLICY, save_weights
     from pacenote_models.lidar.lab import Lab
     from pacenote_models.lidar.policy import with_actor
     from pacenote_models.lidar.recipes import load_recipe
 
-    check_destination(out)
+    _check_out(out, force, ".npz", ".zip")
     recipe, lab = load_recipe(edit), Lab(policy, tracks, develop)
     if out.exists() and out.samefile(policy or SHIPPED_POLICY):
         raise PacenoteError(f"{out} is the original policy: give --out another name")
     edited = lab.apply(recipe)
-    _make_room(out)
     save_weights(with_actor(lab.weights, edited.actor), out)
     report = {"out": str(out), **lab.describe(edited)}
     if as_json:
@@ -113,7 +115,7 @@ def compare(
     only: Only = None,
     stage: StageOption = Stage.FINAL,
     develop: Develop = None,
-    plot: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf to write.")] = None,
+    plot: Plot = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Race a policy against its edit, from the same starts and with the same noise."""
@@ -121,13 +123,9 @@ def compare(
     from pacenote_models.lidar.lab import Lab
     from pacenote_models.lidar.report import plot_comparison, print_comparison
 
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise PacenoteError(f"{plot}: a plot is written as .png, .svg or .pdf")
     lab = Lab(policy, tracks, develop)
     names = lab.tracks_for(stage, only)
     actors = [lab.actor, lab.edited_actor(edit)]
-    if plot:
-        _make_room(plot)
     trials = lab.trials(actors, names, stage)
     report = {"edit": Path(edit).name, "stage": stage.value, **comparison(trials)}
     (print_json if as_json else print_comparison)(report)
@@ -169,6 +167,7 @@ def search(
         float, typer.Option(min=-2, max=2, help="Added at the end, in m/s.")
     ] = 0.2,
     seed: Seed = 0,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Search for an edit on the development tracks, then validate it on the others."""
@@ -180,12 +179,10 @@ def search(
 
     if math.isnan(steering_gain + extra_speed):
         raise PacenoteError("--steering-gain and --extra-speed must be numbers")
-    if out.suffix.lower() != ".json":
-        raise PacenoteError(f"{out}: a recipe is written as .json")
+    _check_out(out, force, ".json")
     lab = Lab(policy, tracks, develop)
     others = lab.tracks_for(Stage.VALIDATION)
     maps = [lab.circuits.maps[name]() for name in lab.circuits.development]
-    _make_room(out)
     with progress("Searching", actions) as advance:
         found = search(
             lab.actor,
@@ -227,6 +224,7 @@ def drive(
     develop: Develop = None,
     laps: Annotated[int, typer.Option(min=1, max=100, help="Timed laps.")] = 5,
     seed: Seed = 0,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Record a policy's laps as a full-size car's log, or publish them as a car."""
@@ -237,8 +235,8 @@ def drive(
 
     if out is None and car is None:
         raise PacenoteError("give --out LOG.vbo, --car ID, or both")
-    if out and out.suffix.lower() != ".vbo":
-        raise PacenoteError(f"{out}: the log is written as .vbo")
+    if out:
+        _check_out(out, force, ".vbo")
     if car is not None:
         check_id(car, "car")
     lab = Lab(policy, tracks, develop)
@@ -249,7 +247,6 @@ def drive(
 
     with tempfile.TemporaryDirectory() as folder:
         path = out or Path(folder, "laps.vbo")
-        _make_room(path)
         write_vbo(log, path)
         if as_json:
             print_json(
@@ -261,7 +258,10 @@ def drive(
                 }
             )
         else:
-            print(f"{name}: {outcome} after {log.duration_s:.1f} s at full size.", flush=True)
+            wrote = f" Wrote {out}" if out else ""
+            print(
+                f"{name}: {outcome} after {log.duration_s:.1f} s at full size.{wrote}", flush=True
+            )
         if car is not None:
             replay = [f"--replay={path}", f"--car={car}", f"--speed={speed}"]
             command = [sys.executable, "-m", "pacenote_services.cli", "gateway", *replay]
@@ -289,7 +289,7 @@ def bench(
     )
 
 
-def _make_room(path: Path) -> None:
-    if path.is_dir():
-        raise PacenoteError(f"{path} is a folder, not a file")
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _check_out(path: Path, force: bool, *endings: str) -> None:
+    if path.suffix.lower() not in endings:
+        raise PacenoteError(f"{path}: end the name with {' or '.join(endings)}")
+    check_destination(path, force)

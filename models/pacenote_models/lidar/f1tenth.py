@@ -1,7 +1,6 @@
 """F1TENTH map folders: NAME_map.yaml, its image, and NAME_raceline.csv or NAME_centerline.csv."""
 
 import re
-from itertools import dropwhile
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,10 @@ from PIL import Image
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from pacenote.errors import PacenoteError
+from pacenote.logs.log import LogError
+from pacenote.logs.table import read_table, split
 from pacenote.rows import Floats
+from pacenote.validation import problems
 from pacenote_models.lidar.maps import LINE_STEP_M, MAX_CELLS, Map, resample, with_heading
 
 _LIGHTEST_WALL = 128
@@ -41,8 +43,7 @@ def read_map(folder: Path) -> Map:
     except yaml.YAMLError as error:
         raise PacenoteError(f"{path} is not valid YAML: {error}") from error
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise PacenoteError(f"{path}: {' '.join(map(str, fault['loc']))}: {fault['msg']}") from None
+        raise PacenoteError(f"{path}: {problems(error)}") from None
     x_m, y_m, turn_rad = description.origin
     if turn_rad:
         raise PacenoteError(f"{path}: a rotated origin ({turn_rad} rad) is not supported")
@@ -52,12 +53,11 @@ def read_map(folder: Path) -> Map:
     if not walls.any():
         raise PacenoteError(f"{folder / description.image} shows no walls")
 
-    centre = _read_line(folder, "centerline", slice(0, 2))
-    race = _read_line(folder, "raceline", slice(1, 4))
-    if centre is None and race is None:
-        raise PacenoteError(f"{folder} has neither a *raceline.csv nor a *centerline.csv")
+    centre = _read_line(folder, "centerline", {"x_m": 0, "y_m": 1})
+    race = _read_line(folder, "raceline", {"x_m": 1, "y_m": 2, "psi_rad": 3})
     points = race if centre is None else centre
-    assert points is not None
+    if points is None:
+        raise PacenoteError(f"{folder} has neither a *raceline.csv nor a *centerline.csv")
     centre_line = with_heading(resample(points[:, :2], LINE_STEP_M))
     raceline = centre_line if race is None else race
     cells = (raceline[:, :2] - (x_m, y_m)) / description.resolution
@@ -77,23 +77,29 @@ def _read_grey(path: Path) -> np.typing.NDArray[np.uint8]:
         raise PacenoteError(f"{path} cannot be read as a map: {error}") from error
 
 
-def _read_line(folder: Path, kind: str, columns: slice) -> Floats | None:
-    """Rows of numbers, after any comments and headings."""
+def _read_line(folder: Path, kind: str, columns: dict[str, int]) -> Floats | None:
+    """`columns` are found by name, or at their usual places where the header does not name them."""
     path = min(folder.glob(f"*{kind}.csv"), default=None)
     if path is None:
         return None
-    lines = path.read_text("utf-8-sig", errors="replace").replace('"', "").splitlines()
-    body = dropwhile(lambda line: not _NUMBER_CELL.search(line), lines)
-    rows = [line for line in body if line.partition("#")[0].strip(" ,;\t")]
-    if len(rows) < 3:
+    text = path.read_text("utf-8-sig", errors="replace").replace('"', "")
+    lines = [line for line in text.splitlines() if line.strip(" ,;\t")]
+    first = next((at for at, line in enumerate(lines) if _NUMBER_CELL.search(line)), len(lines))
+    if len(lines) - first < 3:
         raise PacenoteError(f"{path} has fewer than three rows of numbers")
-    separator = next(mark for mark in ";\t," if mark in rows[0])
-    if separator != ",":
-        rows = [row.replace(",", ".") for row in rows]
+    separator = next(mark for mark in ";\t," if mark in lines[first])
+    header = split(lines[first - 1].lower(), separator) if first else []
+    names = [cell.lstrip("# ").replace(" ", "_") for cell in header]
+    places = [*map(names.index, columns)] if columns.keys() <= set(names) else [*columns.values()]
+    unnamed = [("", "")] * len(split(lines[first], separator))
     try:
-        line = np.loadtxt(rows, delimiter=separator, usecols=range(columns.stop)[columns])
-    except ValueError as error:
-        raise PacenoteError(f"{path} is not a {kind}: {error}") from error
-    if not (np.isfinite(line).all() and 0 < np.abs(np.diff(line[:, :2].T)).sum() < _MAX_LINE_M):
-        raise PacenoteError(f"{path} is not a line of finite points under {_MAX_LINE_M:,} m long")
+        rows = "\n".join([*lines[first:], ""]).encode()
+        table = read_table(rows, 0, iter(()), separator, unnamed, [])
+        line = np.column_stack([table[place].values for place in places])
+    except (LogError, IndexError) as error:
+        raise PacenoteError(f"{path} is not a {kind}: it needs {', '.join(columns)}") from error
+    if (unknown := ~np.isfinite(line).all(axis=1)).any():
+        raise PacenoteError(f"{path}: point {unknown.argmax() + 1} is not finite numbers")
+    if not 0 < np.abs(np.diff(line[:, :2].T)).sum() < _MAX_LINE_M:
+        raise PacenoteError(f"{path} is not a line under {_MAX_LINE_M:,} m long")
     return line

@@ -1,6 +1,5 @@
 """A recipe is a clearance circuit in metres, radians and metres a second, apart from any policy."""
 
-import json
 import math
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,7 +8,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from pacenote.errors import PacenoteError
+from pacenote.files import replacing
 from pacenote.rows import Floats
+from pacenote.validation import problems
 from pacenote_models.lidar.policy import MIDDLE_RANGE_M, UNITS
 from pacenote_models.lidar.scanner import BEAMS
 
@@ -94,10 +95,9 @@ def load_recipe(name_or_path: str) -> Recipe:
     try:
         return Recipe.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
     except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"])) or "the file"
-        raise PacenoteError(f"{path} is not a recipe: {where}: {fault['msg']}") from None
+        raise PacenoteError(f"{path} is not a recipe: {problems(error)}") from None
 
 
 def save_recipe(recipe: Recipe, path: Path) -> None:
-    path.write_text(json.dumps(recipe.model_dump(), indent=2) + "\n", "utf-8")
+    with replacing(path) as file:
+        file.write(f"{recipe.model_dump_json(indent=2)}\n".encode())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pacenote_models.lidar.compare import Trials, lap_time_change_pct
+from pacenote_models.training.plots import save_plot
 from pacenote_services.cli.console import print_table
 
 _ORIGINAL, _EDITED = "#8c8c8c", "#0072b2"
@@ -79,4 +80,4 @@ def plot_comparison(trials: Trials, report: dict[str, Any], path: Path) -> None:
     times.set_xlabel("Paired lap time (%; negative is faster)")
     times.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.savefig(path)
+    save_plot(figure, path)

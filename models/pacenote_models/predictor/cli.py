@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pacenote.errors import PacenoteError
+from pacenote_models.predictor.options import Data, Logs, Permissive, Seed, Without, read_sessions
+from pacenote_models.training.plots import Plot
 from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.destination import Force, check_destination
 
 if TYPE_CHECKING:
     from pacenote_models.predictor.personal import Trained
@@ -29,22 +32,12 @@ class Split(StrEnum):
     TRACK = "track"
 
 
-class BrakeHead(StrEnum):
-    REGRESSION = "regression"
-    BINNED = "binned"
-
-
-Logs = Annotated[list[Path], typer.Argument(help="Logs of one session each.")]
 Out = Annotated[
     str, typer.Option(help="A name for --model, kept in PACENOTE_HOME, or a FILE.onnx.")
 ]
-Data = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The public recordings.")]
 Models = Annotated[list[str] | None, typer.Option(help="A name or a file; may repeat.")]
 GpsOnly = Annotated[bool, typer.Option("--gps-only", help="Hide every other sensor.")]
 Memory = Annotated[bool, typer.Option(help="Show the models the earlier laps.")]
-Plot = Annotated[Path | None, typer.Option(dir_okay=False, help="Write a PNG here.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace a model that is already there.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Epochs = Annotated[int | None, typer.Option(min=1, max=10_000)]
 
 
@@ -64,11 +57,11 @@ def train(
 ) -> None:
     """Train a model from nothing. With under some hours of laps, `finetune` does better."""
     path = _model_path(out, force)
-    sessions = _read(logs)
+    sessions = read_sessions(logs)
     from pacenote_models.predictor.personal import train_own
     from pacenote_models.predictor.training import settings_for
 
-    settings = settings_for(family.value, seed=seed, **({"epochs": epochs} if epochs else {}))
+    settings = settings_for(family.value, seed=seed, epochs=epochs)
     with progress("Training", 1) as advance:
         trained = train_own(sessions, settings, split.value, copies, advance)
     figures = trained.history.best.validation
@@ -95,7 +88,7 @@ def finetune(
     path, base = _model_path(out, force), model_path(model)
     if not (weights := base.with_suffix(".safetensors")).is_file():
         raise PacenoteError(f"{model} can be served but not tuned: {weights} is not there")
-    sessions = _read(logs)
+    sessions = read_sessions(logs)
     from pacenote_models.predictor.personal import fine_tune
 
     with progress("Fine-tuning", 1) as advance:
@@ -124,7 +117,7 @@ def evaluate(
     from pacenote.predictor import load_predictor
 
     models = {name: load_predictor(name) for name in model or ["pacenote"]}
-    _evaluate(_read(logs, gps_only), models, memory, plot, as_json)
+    _evaluate(read_sessions(logs), models, plot, as_json, gps_only, memory)
 
 
 @app.command()
@@ -138,15 +131,14 @@ def held_out(
 ) -> None:
     """Score the shipped models on the four public circuits that they have not seen."""
     from pacenote.predictor import load_predictor
-    from pacenote_models.predictor import corpus, vary
+    from pacenote_models.predictor import corpus
     from pacenote_models.predictor.session import run_stages
 
     models = {
         name: load_predictor(name) for name in model or ["v1", "v2", "v3", corpus.HELD_OUT_MODEL]
     }
     drives = corpus.circuit_drives(data, corpus.HELD_OUT)
-    sessions = [run_stages(vary.gps_only(drive) if gps_only else drive) for drive in drives]
-    _evaluate(sessions, models, memory, plot, as_json)
+    _evaluate([run_stages(drive) for drive in drives], models, plot, as_json, gps_only, memory)
 
 
 @app.command()
@@ -154,14 +146,11 @@ def rebuild(
     data: Data,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")],
     family: Annotated[list[Family] | None, typer.Option(help="Train these, not all four.")] = None,
-    without: Annotated[list[str] | None, typer.Option(help="Leave this source out.")] = None,
-    permissive: Annotated[
-        bool, typer.Option("--permissive", help="Leave out GPL sources.")
-    ] = False,
+    without: Without = None,
+    permissive: Permissive = False,
     trial: Annotated[
         bool, typer.Option("--trial", help="Score on the validation circuits.")
     ] = False,
-    brake_head: BrakeHead = BrakeHead.REGRESSION,
     epochs: Epochs = None,
     seed: Seed = 0,
     as_json: JsonFlag = False,
@@ -172,15 +161,13 @@ def rebuild(
     from pacenote_models.predictor import rebuild as recipes
     from pacenote_models.predictor.session import run_stages
 
+    check_destination(out / "errors.png", force=True)
     sources = corpus.sources_without(without or (), permissive)
     drives = corpus.circuit_drives(data, corpus.VALIDATION if trial else corpus.HELD_OUT)
-    changes: dict[str, Any] = {"brake_head": brake_head.value} | (
-        {"epochs": epochs} if epochs else {}
-    )
-    recipe = recipes.Recipe(data, out, sources, seed, changes, progress)
+    recipe = recipes.Recipe(data, out, sources, seed, epochs, progress)
     paths = recipes.rebuild(recipe, [each.value for each in family or Family], trial)
     models = {path.stem: load_predictor(path) for path in paths}
-    _evaluate([run_stages(drive) for drive in drives], models, True, out / "errors.png", as_json)
+    _evaluate([run_stages(drive) for drive in drives], models, out / "errors.png", as_json)
 
 
 @app.command()
@@ -200,31 +187,19 @@ def cost(model: str = "pacenote", as_json: JsonFlag = False) -> None:
         print_table(("Step", "CPU µs per frame"), rows)
 
 
-def _read(paths: list[Path], only_gps: bool = False) -> "list[Session]":
-    from pacenote_models.predictor.drive import read_drive
-    from pacenote_models.predictor.session import run_stages
-    from pacenote_models.predictor.splits import with_circuits
-    from pacenote_models.predictor.vary import gps_only
-
-    unique = list({path.resolve(): path for path in paths}.values())
-    sessions = []
-    with progress("Reading", len(unique)) as advance:
-        for path in unique:
-            drive = read_drive(path)
-            sessions.append(run_stages(gps_only(drive) if only_gps else drive))
-            advance(1)
-    return with_circuits(sessions)
-
-
 def _evaluate(
     sessions: "list[Session]",
     models: dict[str, Any],
-    memory: bool,
     plot: Path | None,
     as_json: bool,
+    gps_only: bool = False,
+    memory: bool = True,
 ) -> None:
-    from pacenote_models.predictor import evaluation, report
+    from pacenote_models.predictor import evaluation, report, vary
+    from pacenote_models.predictor.session import run_stages
 
+    if gps_only:
+        sessions = [run_stages(vary.gps_only(session.drive)) for session in sessions]
     with progress("Scoring", len(sessions)) as advance:
         figures = evaluation.evaluate(sessions, evaluation.baselines() | models, memory, advance)
     if plot:
@@ -245,8 +220,7 @@ def _model_path(out: str, force: bool) -> Path:
         if out == "recall" or (SHIPPED / f"{out}.onnx").exists():
             raise PacenoteError(f"--out {out}: that is the name of a built-in model")
         path = models_folder() / f"{out}.onnx"
-    if path.exists() and not force:
-        raise PacenoteError(f"{path} exists: choose another --out, or add --force")
+    check_destination(path, force)
     return path
 
 

@@ -1,8 +1,8 @@
 """What a forecast costs in CPU time, beside v3 in eager torch."""
 
 import time
+import timeit
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,58 +13,31 @@ from pacenote.predictor import Predictor
 from pacenote.simulator import simulate
 from pacenote_models.predictor.drive import Drive
 from pacenote_models.predictor.published import V3
-from pacenote_models.predictor.session import run_stages
+from pacenote_models.predictor.session import frames_of, run_stages
 
 _LIVE_FRAMES = 500
 _ROUNDS = 5
 
 
 def _best_us(work: Callable[[], object], frames: int) -> float:
-    times = []
-    for _ in range(_ROUNDS):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return 1e6 * min(times) / frames
+    times_s = timeit.repeat(work, timer=time.process_time, repeat=_ROUNDS, number=1)
+    return 1e6 * min(times_s) / frames
 
 
 def measure_cost(predictor: Predictor) -> dict[str, float]:
     """Microseconds per frame on one thread, the best of five, on a simulated 12-lap session."""
     torch.set_num_threads(1)
     block = run_stages(Drive("", "", simulate(1, 12, "saloon").log)).block
-    assert block.place is not None
     count = len(block.sequence)
     features = FeatureStage().process(block).features
     assert features is not None
 
-    def live_features() -> float:
-        assert block.place is not None
-        first = count // 2
-        stage = FeatureStage()
-        cuts = [
-            slice(first),
-            *(slice(at, at + 1) for at in range(first, first + _ROUNDS * _LIVE_FRAMES)),
-        ]
-        events = tuple(event for event in block.events if event.sequence < first)
-        earlier, *frames = (
-            replace(
-                block,
-                sequence=block.sequence[cut],
-                signals=block.signals[cut],
-                place=block.place[cut],
-                events=(),
-            )
-            for cut in cuts
-        )
-        stage.process(replace(earlier, events=events))
-        remaining = iter(frames)
-        return _best_us(
-            lambda: [stage.process(next(remaining)) for _ in range(_LIVE_FRAMES)], _LIVE_FRAMES
-        )
-
+    middle, live = count // 2, FeatureStage()
+    live.process(frames_of(block, slice(0, middle)))
+    later = range(middle, middle + _ROUNDS * _LIVE_FRAMES)
+    frames = iter([frames_of(block, slice(at, at + 1)) for at in later])
     singles = [
-        {name: each[at : at + 1] for name, each in features.items()}
-        for at in range(count // 2, count // 2 + _LIVE_FRAMES)
+        {name: each[at : at + 1] for name, each in features.items()} for at in later[:_LIVE_FRAMES]
     ]
     v3 = V3().eval()
     inputs = [
@@ -73,7 +46,9 @@ def measure_cost(predictor: Predictor) -> dict[str, float]:
     with torch.inference_mode():
         v3_us = _best_us(lambda: [v3(*inputs) for _ in range(100)], 100)
     return {
-        "features_live_us": live_features(),
+        "features_live_us": _best_us(
+            lambda: [live.process(next(frames)) for _ in range(_LIVE_FRAMES)], _LIVE_FRAMES
+        ),
         "features_file_us": _best_us(lambda: FeatureStage().process(block), count),
         "predict_live_us": _best_us(
             lambda: [predictor.predict(each) for each in singles], _LIVE_FRAMES

@@ -1,6 +1,6 @@
 """One session to learn from: a logger's file, or a racing game's telemetry."""
 
-import gzip
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,18 +9,12 @@ import numpy as np
 
 from pacenote.errors import PacenoteError
 from pacenote.logs import read_log
-from pacenote.logs.log import Log, LogError
-from pacenote.rows import Floats, Sample, dtype_of
+from pacenote.logs.log import Log
+from pacenote.rows import Floats
 from pacenote.session import SessionInfo
 
-_GAME_COLUMNS = {
-    "time_s": "time_s",
-    "speed_mps": "speed_mps",
-    "brake_pct": "brake",
-    "throttle_pct": "throttle_pct",
-    "steering_raw": "steering_deg",
-    "rpm": "rpm",
-}
+_LAP_PLACE = re.compile(r"lap[ _]?(dist|permille)", re.IGNORECASE)
+_YAW_RATE = re.compile(r"yaw[ _]?rate[ _]?radps", re.IGNORECASE)
 _FULL_STEERING_DEG = 150.0
 """A game's steering has no unit, so its usual extreme is taken as this."""
 _PAUSE_S = 5.0
@@ -37,49 +31,39 @@ class Drive:
 
 
 def read_drive(path: Path, circuit: str | None = None) -> Drive:
-    """Reads any log, or a CSV with `time_s`, `speed_mps` and `lap_distance_m` or `lap_permille`."""
-    try:
-        return Drive(str(path), circuit or str(path), read_log(path))
-    except LogError as error:
-        if "lap_distance_m" not in str(error) and "lap_permille" not in str(error):
-            raise
-    return _read_game(path, circuit or str(path))
+    """Reads any log, or a table that has a lap distance in place of positions."""
+    drive = Drive(str(path), circuit or str(path), read_log(path, need_position=False))
+    return drive if np.nan_to_num(drive.log.samples["latitude_deg"]).any() else _unmapped(drive)
 
 
-def _read_game(path: Path, circuit: str) -> Drive:
-    import pyarrow
-    from pyarrow import csv
+def _column(log: Log, name: re.Pattern[str]) -> Floats | None:
+    return next((values for each, values in log.extra.items() if name.match(each)), None)
 
-    try:
-        table = csv.read_csv(path)
-        columns = {name: table[name].cast("float64").to_numpy() for name in table.column_names}
-    except (pyarrow.ArrowException, gzip.BadGzipFile) as error:
+
+def _unmapped(drive: Drive) -> Drive:
+    log = drive.log
+    place = _column(log, _LAP_PLACE)
+    if place is None or "speed_mps" not in log.info.sources:
         raise PacenoteError(
-            f"{path}: without positions, it must be a plain table of numbers"
-        ) from error
-    place = columns.get("lap_distance_m", columns.get("lap_permille"))
-    if place is None or not {"time_s", "speed_mps"} <= columns.keys():
-        raise PacenoteError(
-            f"{path}: without positions it needs the columns time_s, speed_mps, and lap_distance_m "
-            "or lap_permille, separated by commas"
+            f"{drive.name}: it has no positions, so it needs columns of speed and lap distance"
         )
-    time_s = columns["time_s"]
-    rows = np.flatnonzero(
-        np.isfinite(place) & (np.diff(np.fmax.accumulate(time_s), prepend=-np.inf) > 0)
-    )
+    rows = np.flatnonzero(np.isfinite(place) & (np.diff(log.samples["time_s"], prepend=-1) > 0))
     if len(rows) < 2 or np.ptp(place[rows]) == 0:
-        raise PacenoteError(f"{path}: the car never moves round the lap")
-    samples = np.full(len(rows), np.nan, dtype_of(Sample))
-    for column, field in _GAME_COLUMNS.items():
-        if column in columns and np.nan_to_num(columns[column]).any():
-            samples[field] = columns[column][rows]
+        raise PacenoteError(f"{drive.name}: the car never moves round the lap")
+    samples = log.samples[rows]
     samples["time_s"] -= samples["time_s"][0]
-    samples["steering_deg"] *= _FULL_STEERING_DEG / np.fmax(
-        np.percentile(np.abs(samples["steering_deg"]), 99), 1e-6
+    for control in ("brake", "throttle_pct", "steering_deg", "rpm"):
+        if not np.nan_to_num(samples[control]).any():
+            samples[control] = np.nan
+    steering = np.abs(samples["steering_deg"])
+    if np.isfinite(steering).any():
+        samples["steering_deg"] *= _FULL_STEERING_DEG / max(np.nanpercentile(steering, 99), 1e-6)
+    yaw_radps = _column(log, _YAW_RATE)
+    extra = {} if yaw_radps is None else {YAW_RATE: yaw_radps[rows]}
+    info = SessionInfo(format="game", brake_unit=log.info.brake_unit)
+    return replace(
+        drive, log=Log(info, samples, extra), lap_share=place[rows] / place[rows].max() % 1
     )
-    extra = {YAW_RATE: columns[YAW_RATE][rows]} if YAW_RATE in columns else {}
-    log = Log(SessionInfo(format="game", brake_unit="%"), samples, extra)
-    return Drive(str(path), circuit, log, place[rows] / place[rows].max() % 1)
 
 
 def joined(drives: Sequence[Drive]) -> Drive:

@@ -101,9 +101,8 @@ def _at(steps: Floats, step: Floats) -> Floats:
     return np.asarray(first + (second - first) * (step - before))
 
 
-def known_mean(values: Iterable[float] | Floats) -> float:
-    array = np.fromiter(values, float) if not isinstance(values, np.ndarray) else values
-    return float(array[np.isfinite(array)].mean()) if np.isfinite(array).any() else np.nan
+def _known_mean(values: Floats) -> float:
+    return float(values[np.isfinite(values)].mean()) if np.isfinite(values).any() else np.nan
 
 
 def evaluate(
@@ -132,7 +131,7 @@ def evaluate(
         } | {
             subset: {
                 name: {
-                    measure: [known_mean(each[rows]) for each in values]
+                    measure: [_known_mean(each[rows]) for each in values]
                     for measure, values in of.items()
                 }
                 for name, of in errors.items()
@@ -154,7 +153,7 @@ def evaluate(
             )
             for group in circuits.values()
         ]
-        return [known_mean(mean[horizon] for mean in means) for horizon in range(len(HORIZONS_S))]
+        return [_known_mean(at_horizon) for at_horizon in np.transpose(means)]
 
     return {"horizons_s": HORIZONS_S, "files": files} | {
         subset: {

@@ -19,7 +19,6 @@ Family = Literal["pacenote", "v1", "v2", "v3"]
 
 class Settings(TrainingSettings):
     family: Family = "pacenote"
-    brake_head: Literal["regression", "binned"] = "regression"
     pass_width: int = Field(default=64, ge=1, le=1024)
     trunk_width: int = Field(default=128, ge=1, le=4096)
     dropout: float = Field(default=0.0, ge=0, lt=1)

@@ -10,7 +10,6 @@ from pacenote.predictor.recall import AHEAD_S
 from pacenote.rows import HORIZON
 from pacenote_models.predictor.forecaster import Batch, Forecaster, Settings, in_units
 from pacenote_models.predictor.reading import FUTURE, NOW_INPUTS, PASS_INPUTS, Reader, Reading
-from pacenote_models.training.binned import Bins
 from pacenote_models.training.loop import has_fast_bfloat16
 
 _NOW_WIDTH = 128
@@ -21,7 +20,6 @@ _USUAL_ERROR_MPS = torch.tensor(0.1 + 0.4 * AHEAD_S)
 """Weights the loss, so that every horizon counts alike."""
 _BAND_UNIT_MPS = 2 * _USUAL_ERROR_MPS
 _BRAKE_WEIGHT, _THROTTLE_WEIGHT, _BAND_WEIGHT = 4.0, 3.0, 0.6
-_BRAKE_EDGES = (0.0, 0.02, 0.15, 0.35, 0.6, 0.9, 1.25, 1.7, 4.0)
 _BAND_GIVEN_UP, _BAND_PER_ERROR = 0.2, 0.3
 """A network is too sure of itself with an unfamiliar driver, so part of its band gives way to the
 session's own errors: the least part that lifted every validation circuit's coverage to 75%."""
@@ -53,9 +51,6 @@ class LapAttention(Forecaster):
         self.residual = nn.Linear(trunk, FUTURE)
         self.trust = nn.Linear(trunk, FUTURE)
         self.band = nn.Linear(trunk, 2 * HORIZON)
-        self.bins = Bins(_BRAKE_EDGES) if settings.brake_head == "binned" else None
-        if self.bins:
-            self.binned = nn.Linear(trunk, HORIZON * 2 * self.bins.count)
         with torch.no_grad():
             for layer in (self.correction, self.residual, self.trust):
                 layer.weight *= 0.1
@@ -91,11 +86,11 @@ class LapAttention(Forecaster):
         fit: Tensor,
         ahead: Tensor,
     ) -> Tensor:
-        estimate, _ = self._think(self.reader(recent, car, memory, passes, fit, ahead))
+        estimate = self._think(self.reader(recent, car, memory, passes, fit, ahead))
         speed = Channel.SPEED_MPS.value
         return in_units(estimate, recent[:, -1, speed : speed + 1], car)
 
-    def _think(self, reading: Reading) -> tuple[Tensor, Tensor]:
+    def _think(self, reading: Reading) -> Tensor:
         filled = reading.filled
         now = self.now(reading.now)
         each = (self.pass_in(reading.passes) + self.now_to_pass(now)[:, None]).relu() * filled
@@ -117,21 +112,12 @@ class LapAttention(Forecaster):
             )
         )
         future = future + self.trust(trunk).sigmoid() * dissent + self.residual(trunk) * self._reach
-        if self.bins and not self.training:
-            brake = self.bins.decode(self._binned(trunk))
-            future = torch.cat(
-                [future[:, :HORIZON], brake * (brake > _BRAKE_EDGES[1]), future[:, -HORIZON:]], 1
-            )
         band = nn.functional.softplus(self.band(trunk).float())
         if not self.training:
             own_share = torch.addmm(torch.ones(1), reading.record, self._band_given_up)
             band = torch.addmm(band * own_share, reading.record, self._band_from_errors)
         with torch.autocast("cpu", enabled=False):
-            return (torch.cat([future, band], 1) @ self._to_fields).reshape(-1, 5, HORIZON), trunk
-
-    def _binned(self, trunk: Tensor) -> Tensor:
-        outputs: Tensor = self.binned(trunk)
-        return outputs.float().reshape(-1, HORIZON, 2 * (len(_BRAKE_EDGES) - 1))
+            return (torch.cat([future, band], 1) @ self._to_fields).reshape(-1, 5, HORIZON)
 
     def examples(self, features: Features) -> dict[str, Tensor]:
         with torch.no_grad():
@@ -139,7 +125,7 @@ class LapAttention(Forecaster):
         return {name: tensor.half() for name, tensor in reading._asdict().items()}
 
     def estimate(self, batch: Batch) -> Tensor:
-        return self._think(Reading(*(batch[name].float() for name in Reading._fields)))[0]
+        return self._think(Reading(*(batch[name].float() for name in Reading._fields)))
 
     def loss(self, batch: Batch) -> Tensor:
         fast = has_fast_bfloat16()
@@ -152,8 +138,7 @@ class LapAttention(Forecaster):
             )
         )
         with torch.autocast("cpu", enabled=fast):
-            estimate, trunk = self._think(reading)
-            binned = self._binned(trunk) if self.bins else None
+            estimate = self._think(reading)
         target = batch["target"].float()
         known = target.isfinite()
         speed, brake, throttle = target.nan_to_num().unbind(1)
@@ -163,14 +148,7 @@ class LapAttention(Forecaster):
         low, high = (edge - middle + middle.detach() for edge in (low, high))
         band = _pinball(speed - low, 0.1) + _pinball(speed - high, 0.9)
         error = ((middle - speed).abs() + _BAND_WEIGHT * band) / _USUAL_ERROR_MPS
-        braking = _pedal_error(pressed, brake, 100.0)
-        if self.bins and binned is not None:
-            alike = torch.ones(self.bins.count)
-            braking = braking + 0.1 * (
-                self.bins.focal_loss(binned, brake, alike, 1.5)
-                + self.bins.offset_loss(binned, brake)
-            )
-        error = error + _BRAKE_WEIGHT * known[:, 1] * braking
+        error = error + _BRAKE_WEIGHT * known[:, 1] * _pedal_error(pressed, brake, 100.0)
         error = error + _THROTTLE_WEIGHT * known[:, 2] * _pedal_error(opened, throttle, 1.0)
         return (error.mean(1) * batch["weight"]).mean()
 

@@ -1,6 +1,7 @@
 """The published family: v1 (an MLP), v2 (a residual BiLSTM) and v3 (multi-scale, with corners)."""
 
 from abc import abstractmethod
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -107,12 +108,8 @@ def _augmented(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _layers(*widths: int) -> nn.Sequential:
-    layers = [nn.Linear(widths[0], widths[1])]
-    return (
-        nn.Sequential(*layers, nn.ReLU(), *_layers(*widths[1:]))
-        if len(widths) > 2
-        else nn.Sequential(*layers)
-    )
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])
 
 
 class _Attended(nn.Module):

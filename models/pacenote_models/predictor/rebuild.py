@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -36,8 +35,8 @@ class Recipe:
     out: Path
     sources: Collection[str]
     seed: int
-    changes: dict[str, Any]
-    """To the default family's settings."""
+    epochs: int | None
+    """In place of each family's own."""
     progress: Progress
 
     def sessions(self, circuits: Callable[[str], bool], simulated: bool) -> list[Session]:
@@ -96,10 +95,8 @@ def rebuild(recipe: Recipe, families: Sequence[Family], trial: bool) -> list[Pat
     paths = []
     for family in families:
         name = corpus.HELD_OUT_MODEL if family == "pacenote" else family
-        changes = recipe.changes if family == "pacenote" else {}
-        settings = settings_for(
-            family, **{"seed": recipe.seed, "epochs": _RECIPES[family][1]} | changes
-        )
+        epochs = recipe.epochs or _RECIPES[family][1]
+        settings = settings_for(family, seed=recipe.seed, epochs=epochs)
         paths.append(recipe.fit(name, sessions, settings))
         if family == "pacenote" and not trial:
             rest = recipe.sessions(lambda circuit: circuit in unseen, simulated=False)

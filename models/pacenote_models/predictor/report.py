@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pacenote_models.training.plots import save_plot
 from pacenote_services.cli.console import print_table
 
 _FRAMES = {"all": "all frames", "corners": "corner passes"}
@@ -57,5 +58,4 @@ def plot_evaluation(figures: Mapping[str, Any], path: Path) -> None:
         )
         axes.grid(alpha=0.3, which="both")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=100, format="png")
+    save_plot(figure, path)

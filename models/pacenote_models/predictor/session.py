@@ -1,23 +1,26 @@
 """A drive as the live stages see it, beside what really happened next."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pacenote.blocks import Block, TrackChange
+from pacenote.errors import PacenoteError
 from pacenote.features import Features, FeatureStage
 from pacenote.features.motion import MOVING_MPS
 from pacenote.ingest import IngestStage
+from pacenote.ingest.report import with_true_speed
 from pacenote.laps import Lap
 from pacenote.rows import FRAME_HZ, FRAME_S, HORIZON, Floats, Ints, Table
 from pacenote.session import Start
 from pacenote.track.model import Track
 from pacenote.track.stage import TrackStage
 from pacenote.track.survey import survey
-from pacenote_models.predictor.drive import Drive
+from pacenote_models.predictor.drive import Drive, read_drive
 from pacenote_models.predictor.unmapped import place_unmapped
 
 Mask = NDArray[np.bool_]
@@ -48,18 +51,10 @@ class Session:
     def features(self, chosen: Mask, memory: bool = True) -> Iterator[tuple[Ints, Features]]:
         """The chosen frames' numbers and features, a block at a time."""
         stage, block = FeatureStage(), self.block
-        assert block.place is not None
         for first in range(0, int(np.flatnonzero(chosen).max(initial=-1)) + 1, _BLOCK_FRAMES):
             cut = slice(first, first + _BLOCK_FRAMES)
-            events = tuple(event for event in block.events if first <= event.sequence < cut.stop)
-            part = Block(
-                block.sequence[cut],
-                block.signals[cut],
-                block.fixes,
-                None,
-                block.place[cut],
-                events if memory else (),
-            )
+            part = frames_of(block, cut)
+            part.events = part.events if memory else ()
             features, rows = stage.process(part).features, np.flatnonzero(chosen[cut])
             assert features is not None
             if len(rows):
@@ -134,6 +129,14 @@ class Session:
         return quality
 
 
+def frames_of(block: Block, cut: slice) -> Block:
+    """Part of a whole session, as the feature stage takes it."""
+    assert block.place is not None
+    events = tuple(event for event in block.events if cut.start <= event.sequence < cut.stop)
+    signals, place = block.signals[cut], block.place[cut]
+    return Block(block.sequence[cut], signals, block.fixes, place=place, events=events)
+
+
 def clean_frames(drive: Drive) -> Block:
     log = drive.log
     return IngestStage(log.info).process(next(log.blocks(log.frame_count)))
@@ -144,3 +147,16 @@ def run_stages(drive: Drive) -> Session:
     if drive.lap_share is None:
         return Session(drive, TrackStage(Start(drive.log.info)).process(block))
     return Session(drive, place_unmapped(drive, block)[0])
+
+
+def read_session(path: Path) -> Session:
+    """The logger's speed is the truth that is learned and scored against, so it must be true."""
+    drive = read_drive(path)
+    session = run_stages(drive)
+    assert session.block.health is not None
+    speed = session.block.health["speed"]
+    if speed.status == "repaired" and (log := with_true_speed(drive.log)) is not drive.log:
+        return run_stages(replace(drive, log=log))
+    if speed.status not in ("ok", "repaired"):
+        raise PacenoteError(f"{path}: a model needs the logger's own speed ({speed.reason})")
+    return session

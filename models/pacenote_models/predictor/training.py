@@ -22,7 +22,7 @@ from pacenote_models.predictor.published import V1, V2, V3
 from pacenote_models.predictor.session import Mask, Session
 from pacenote_models.training.checkpoint import load_checkpoint, save_checkpoint
 from pacenote_models.training.export import export_onnx
-from pacenote_models.training.loop import Epoch, History, fit
+from pacenote_models.training.loop import History, fit
 
 Examples = dict[str, Tensor]
 REPORTED_STEPS = {"0.5 s": 4, "1 s": 9, "2 s": 19}
@@ -34,7 +34,7 @@ _VALIDATION_BATCH = 2048
 
 
 def settings_for(family: Family, **changes: Any) -> Settings:
-    """The published family keeps its published recipe."""
+    """The published family keeps its published recipe. A change of None is no change."""
     recipe: dict[str, Any] = {
         "batch_size": 128,
         "learning_rate": 8e-4,
@@ -49,7 +49,8 @@ def settings_for(family: Family, **changes: Any) -> Settings:
             "epochs": 10,
             "average_epochs": 0.3,
         }
-    return Settings(family=family, **recipe | changes)
+    recipe |= {name: value for name, value in changes.items() if value is not None}
+    return Settings(family=family, **recipe)
 
 
 def build(settings: Settings) -> Forecaster:
@@ -119,7 +120,6 @@ def train(
     training: Examples,
     validation: Examples,
     on_step: Callable[[float], None] | None = None,
-    on_epoch: Callable[[Epoch], None] | None = None,
 ) -> History:
     history = fit(
         network,
@@ -130,7 +130,6 @@ def train(
         ),
         validate=lambda net: validation_figures(net, validation),
         on_step=on_step,
-        on_epoch=on_epoch,
     )
     stride = 1 + len(validation["weight"]) // (2 * _VALIDATION_BATCH)
     with torch.no_grad():
@@ -156,7 +155,7 @@ def validation_figures(network: Forecaster, examples: Examples) -> dict[str, flo
         .nanmean(),
     }
     figures = {
-        "score": error_kmh.mean() + sum(pedals.values(), torch.zeros(())).nan_to_num(),
+        "score": error_kmh.mean() + torch.stack([*pedals.values()]).nansum(),
         **{f"speed at {name}, km/h": error_kmh[step] for name, step in REPORTED_STEPS.items()},
         **pedals,
         "share in the band": ((estimate[:, 1] <= speed) & (speed <= estimate[:, 2])).float().mean(),

@@ -8,7 +8,7 @@ from scipy.signal import find_peaks
 
 from pacenote.blocks import Block, TrackChange
 from pacenote.laps import TRACE, Lap
-from pacenote.rows import Floats, Place, Running, Signals, Table, dtype_of
+from pacenote.rows import FRAME_HZ, Floats, Place, Running, Signals, Table, dtype_of
 from pacenote.track.model import Corner, Track
 from pacenote.track.plane import Plane
 from pacenote_models.predictor.drive import Drive
@@ -65,8 +65,8 @@ def _laps(signals: Table, place: Table, length_m: float) -> list[Lap]:
     return [
         Lap(
             number,
-            first / 10,
-            (last - first) / 10,
+            first / FRAME_HZ,
+            (last - first) / FRAME_HZ,
             "flying" if last - first <= _FLYING_PACE * best else "slow",
             0,
             (),

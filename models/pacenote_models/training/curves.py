@@ -5,6 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from pacenote_models.training.loop import History
+from pacenote_models.training.plots import save_plot
 
 PANELS_PER_ROW = 3
 
@@ -19,7 +20,7 @@ def plot_curves(history: History, path: Path, title: str = "") -> None:
     for name in history.best.validation:
         series[f"validation {name}"] = [epoch.validation[name] for epoch in epochs]
     rows = -(-len(series) // PANELS_PER_ROW)
-    figure = Figure(figsize=(10, 2.7 * rows + 0.3), layout="constrained")
+    figure = Figure(figsize=(10, 2.7 * rows + 0.3), dpi=90, layout="constrained")
     for panel, (name, values) in enumerate(series.items(), start=1):
         axes = figure.add_subplot(rows, PANELS_PER_ROW, panel)
         axes.plot([epoch.number for epoch in epochs], values, marker=".")
@@ -29,4 +30,4 @@ def plot_curves(history: History, path: Path, title: str = "") -> None:
         axes.locator_params(axis="x", integer=True)
         axes.grid(alpha=0.3)
     figure.suptitle(title, parse_math=False)
-    figure.savefig(path, dpi=90)
+    save_plot(figure, path)

@@ -117,8 +117,7 @@ def fit(
         epochs.append(epoch)
         if on_epoch:
             on_epoch(epoch)
-        # Written so that any score replaces a NaN.
-        if best is None or not figures["score"] >= best.validation["score"]:
+        if best is None or _rank(epoch) < _rank(best):
             best, best_weights = epoch, copy.deepcopy(judged.state_dict())
         if settings.patience and number - best.number >= settings.patience:
             break
@@ -127,6 +126,11 @@ def fit(
     network.load_state_dict(best_weights)
     network.eval()
     return History(epochs, best)
+
+
+def _rank(epoch: Epoch) -> float:
+    score = epoch.validation["score"]
+    return math.inf if math.isnan(score) else score
 
 
 def _cosine(step: int, steps: int, warmup_fraction: float) -> float:

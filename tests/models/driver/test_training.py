@@ -28,5 +28,6 @@ def test_the_command_trains_all_three_and_scores_them_on_another_log(cli, tmp_pa
     assert figures["braking"]["error_m"] < figures["braking"]["mean_distance_m"] / 2
     assert len(list((pacenote_home / "models").glob("*.npz"))) == 3
 
-    done = cli("driver", "train", tmp_path / "b.vbo", "--only", "style", status=2)
+    assert "--force" in cli("driver", "train", tmp_path / "a.vbo", status=2).stderr
+    done = cli("driver", "train", tmp_path / "b.vbo", "--only", "style", "--force", status=2)
     assert "needs 8 flying laps" in done.stderr

@@ -77,6 +77,16 @@ def test_driven_laps_are_an_ordinary_log(cli, tracks, tmp_path):
     assert samples["steering_deg"].mean() < 0 < left_g.mean()
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("train", "a.npz"), ("edit", "a.npz"), ("search", "a.json"), ("drive", "a.vbo")],
+)
+def test_a_file_that_is_there_is_kept(cli, tmp_path, command, name):
+    (tmp_path / name).write_text("a day's work")
+    assert "--force" in cli("lidar", command, "--out", tmp_path / name, status=2).stderr
+    assert (tmp_path / name).read_text() == "a day's work"
+
+
 def test_a_pacenote_track_is_driven_where_it_really_lies(shipped, tmp_path):
     from pacenote.pipeline import survey_log
     from pacenote.session import Start

@@ -81,7 +81,7 @@ def test_a_recipe_survives_a_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("559", "1080", "beams.1"),
+        ("559", "1080", "beams 2"),
         ("559", "500", "comes after"),
         ('"front": 2', '"rear": 2', "no probe is named 'rear'"),
         ('"width_m": 3.0', '"width_m": 0', "width_m"),

@@ -44,7 +44,7 @@ def test_a_line_saved_by_a_spreadsheet_reads_the_same(respell, write_map_folder,
         ("a.png", "not a picture", "cannot be read"),
         ("a_centerline.csv", "", "fewer than three"),
         ("a_centerline.csv", "0,0\n1,nan\n2,2\n3,1", "finite"),
-        ("a_centerline.csv", "0,0\nn/a,1\n2,2\n3,1", "n/a"),
+        ("a_centerline.csv", "0,0\nn/a,1\n2,2\n3,1", "point 2"),
         ("a_raceline.csv", "0;0\n1;1\n2;2", "not a raceline"),
     ],
 )
@@ -55,10 +55,18 @@ def test_a_bad_folder_names_the_file_and_cause(name, content, cause, write_map_f
         read_map(folder)
 
 
+def test_a_racelines_columns_are_found_by_name(write_map_folder, tmp_path):
+    folder = write_map_folder(tmp_path / "a")
+    line = read_map(folder).raceline
+    np.savetxt(folder / "a_raceline.csv", line[:, ::-1], delimiter=";", header="PSI_RAD; y_m; x_m")
+    np.testing.assert_array_equal(read_map(folder).raceline, line)
+
+
 def test_maps_are_found_singly_or_together_and_chosen_by_name(write_map_folder, tmp_path):
     for name in ("Spa", "Monza"):
         write_map_folder(tmp_path / "maps" / name)
     assert list(find_maps(tmp_path / "maps" / "Spa")) == ["Spa"]
+    assert list(find_maps(next(tmp_path.glob("maps/Spa/*.yaml")))) == ["Spa"]
     maps = find_maps(tmp_path / "maps")
     assert list(choose(maps, ["spa", " Monza", "Spa"])) == ["Spa", "Monza"]
     with pytest.raises(PacenoteError, match="no track 'Imola'; there are Monza, Spa"):

@@ -45,6 +45,8 @@ def test_a_tuning_that_loses_on_held_out_laps_is_not_written(tmp_path, monkeypat
     [
         (("train", "--out", "../up"), "a name of letters"),
         (("train", "--out", "pacenote"), "built-in"),
+        (("evaluate", "--plot", "errors.doc"), ".png, .svg or .pdf"),
+        (("train", "--out", f"{__file__}/mine.onnx"), "a file, not a folder"),
         (("finetune", "--model", "recall"), "no weights"),
         (("finetune", "--model", "v3"), "served but not tuned"),
     ],

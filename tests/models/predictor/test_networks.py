@@ -33,12 +33,9 @@ def assert_agrees(network, path, session):
         np.testing.assert_allclose(served[name], expected[:, field], atol=5e-3, err_msg=name)
 
 
-@pytest.mark.parametrize(
-    ("family", "changes"),
-    [("pacenote", {}), ("pacenote", {"brake_head": "binned"}), ("v1", {}), ("v2", {}), ("v3", {})],
-)
-def test_every_family_learns_and_is_served_as_torch_runs_it(session, tmp_path, family, changes):
-    settings = training.settings_for(family, epochs=3, batch_size=32, **changes)
+@pytest.mark.parametrize("family", ["pacenote", "v1", "v2", "v3"])
+def test_every_family_learns_and_is_served_as_torch_runs_it(session, tmp_path, family):
+    settings = training.settings_for(family, epochs=3, batch_size=32)
     torch.manual_seed(0)
     network = training.build(settings)
     examples = training.gather(network, family, [(session, None)], 0.2, np.random.default_rng(0))

@@ -60,6 +60,11 @@ def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_an_epoch_without_a_score_is_never_the_best():
+    scores = iter([float("nan"), 1, float("nan"), 2])
+    assert fit_line(validate=lambda _: {"score": next(scores)}, epochs=4)[1].best.number == 2
+
+
 def test_divergence_is_an_error():
     with pytest.raises(PacenoteError, match="diverged"):
         fit_line(loss=lambda network, _: network.weight.sum() * float("nan"))
