@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: setup demo test lint bench protos
 
@@ -22,7 +22,7 @@ lint: .venv/.everything
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python benchmarks/product.py
+	@$(BIN)/python benchmarks/product.py
 
 protos: .venv/.everything
 	sh protos/generate.sh
