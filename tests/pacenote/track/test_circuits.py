@@ -104,7 +104,8 @@ def test_another_circuits_line_is_ignored(session, surveyed):
 def test_another_day_is_recognised_and_its_offset_removed(session, surveyed, live):
     def day(offset_m):
         sensors = replace(PERFECT, offset_m=offset_m)
-        return simulate(2, laps=3, car="saloon", sensors=sensors, info=SessionInfo()).log
+        info = SessionInfo(car="saloon", driver="Sam")
+        return simulate(2, laps=3, car="saloon", sensors=sensors, info=info).log
 
     first = surveyed(day((0, 0)))
     named = replace(
