@@ -1,27 +1,25 @@
-"""Times every command, gRPC call and web endpoint on three sizes of input, with peak memory.
+"""Times every command, gRPC call and web route, with peak memory, for docs/figures.md.
 
-    python benchmarks/product.py [--only logs,live,labs] [--sizes small,usual,large]
+    python benchmarks/product.py [--only logs,live,paddock,labs,tools] [--sizes small,usual,large]
 
-The logs are simulated, at 10 Hz, and last 2, 20 and 200 minutes. A command is timed as a whole
-process, and a call from its client, with the memory of the process that serves it (Linux only).
-Run it on an idle machine.
+It exits 1 if anything fails, or exists and is not timed. It needs Linux, and an idle machine. The
+commands that read the public recordings are timed where PACENOTE_TEST_DATA has them.
 """
 
 import argparse
-import json
+import inspect
 import os
-import re
-import statistics
-import subprocess
+import shlex
 import sys
-import time
-from collections import defaultdict
+import traceback
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-import httpx
-from websockets.sync.client import connect
+from product_live import live, paddock
+from product_timings import Timings, ask
 
 from pacenote.audio.render import write_wav
 from pacenote.logs import read_log
@@ -29,65 +27,17 @@ from pacenote.logs.vbo_writer import write_vbo
 from pacenote.pipeline import run
 from pacenote.session import Start
 from pacenote.simulator import simulate
-from pacenote.v1 import library_pb2, library_pb2_grpc, stages_pb2, stages_pb2_grpc, store_pb2
-from pacenote.v1.car_pb2 import Record
-from pacenote.v1.store_pb2_grpc import StoreServiceStub
-from pacenote.wire.codec import encode_raw, encode_start
-from pacenote_services.bench.live import scratch_stack
-from pacenote_services.runner.channels import address_of, channel
-from pacenote_services.runner.settings import SERVICES
 
 MINUTES = {"small": 2, "usual": 20, "large": 200}
-# A child's peak memory starts at its parent's, so a small process goes between.
-STOPWATCH = """
-import os, subprocess, sys, time
-began = time.perf_counter()
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(time.perf_counter() - began, usage.ru_maxrss / 1024)
-sys.exit(status != 0)
-"""
-PACENOTE = [sys.executable, "-m", "pacenote_services.cli"]
-
-
-class Timings:
-    def __init__(self):
-        self.rows, self.size = defaultdict(dict), ""
-
-    def add(self, name, seconds, megabytes=None):
-        took = f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.1f} ms"
-        self.rows[name][self.size] = took + (f", {megabytes:.0f} MB" if megabytes else "")
-        print(self.size, name, self.rows[name][self.size], file=sys.stderr)
-
-    def command(self, name, arguments=""):
-        words = [*PACENOTE, *name.split(), *arguments.split()]
-        printed = subprocess.check_output([sys.executable, "-c", STOPWATCH, *words])
-        self.add(f"`{name}`", *map(float, printed.split()))
-
-    def call(self, name, server, function, repeats=5):
-        took = []
-        for _ in range(repeats):
-            began = time.perf_counter()
-            answer = function()
-            took.append(time.perf_counter() - began)
-        status = Path(f"/proc/{server.process.pid}/status").read_text() if server else ""
-        peak = re.search(r"VmHWM:\s*(\d+)", status)
-        self.add(name, statistics.median(took), peak and int(peak[1]) / 1024)
-        return answer
-
-
-def ask(arguments):
-    return json.loads(subprocess.check_output([*PACENOTE, *arguments.split(), "--json"]))
-
-
-def write_log(name, minutes, seed=7):
-    log = simulate(seed, minutes + 1, "gt" if minutes > 2 else "kart", habits=3).log
-    kept = log.samples[log.samples["time_s"] <= minutes * 60]
-    assert kept["time_s"][-1] > minutes * 60 - 1
-    write_vbo(replace(log, samples=kept, extra={}), Path(name))
+DATA = Path(os.environ.get("PACENOTE_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+COACH, SOUND = "`coach --no-audio`", "The sound alone"
 
 
 def logs(timings, minutes):
+    """Logs and the store
+
+    `coach --no-audio` includes the debrief and storing the session. `coach --fresh` adds the sound.
+    """
     command = timings.command
     command("--help")
     command("simulate", f"made.vbo --car gt --seed 7 --laps {max(minutes * 2 // 3, 1)}")
@@ -115,144 +65,130 @@ def logs(timings, minutes):
     command("tracks import", "home.geojson")
     command("tracks line", "Home --start-finish={},{}".format(*track["start_finish"]))
     command("tracks rebuild", "Home")
-    if timings.size == "usual":
-        command("demo")
     log = read_log("log.vbo")
     block = run(log, Start(log.info)).block
-    timings.call("The sound alone", None, lambda: write_wav("a.wav", block.tones, block.cues), 1)
-
-
-def live(timings, _):
-    began = time.perf_counter()
-    with scratch_stack(services=SERVICES) as stack:
-        timings.add("`up`, until ready", time.perf_counter() - began)
-        os.environ.update(stack.network.environment())
-        timings.command("pair", "spare")
-        timings.command("gateway --speed 0", "--replay log.vbo --car one --no-sound")
-        timings.command("status")
-        timings.command("call sessions")
-        stages(timings, stack)
-        library(timings, stack)
-        web(timings, stack)
-
-
-def stages(timings, stack):
-    def stub(service, kind):
-        return getattr(stages_pb2_grpc, f"{kind}ServiceStub")(
-            channel(address_of(stack.network, service))
-        )
-
-    def call(service, name, request, repeats=5, kind=None):
-        method = getattr(stub(service, kind or service.title()), name)
-        stub(service, "Status").GetStatus(stages_pb2.GetStatusRequest())
-        return timings.call(name, stack.children[service], lambda: method(request), repeats)
-
-    log = read_log("log.vbo")
-    records = [Record(session="s", start=encode_start(Start(replace(log.info, car="two"))))]
-    records += [Record(session="s", frames=encode_raw(raw)) for raw in log.blocks(600)]
-    cues = stub("coach", "Coach").StreamCues(stages_pb2.StreamCuesRequest(car="two"))
-    cues.initial_metadata()
-    requests = (stages_pb2.StreamFramesRequest(record=record) for record in records)
-    call("ingest", "StreamFrames", requests, 1)
-    timings.call("StreamCues, a waiting cue", stack.children["coach"], lambda: next(cues), 1)
-    cues.cancel()
-    call("ingest", "GetStatus", stages_pb2.GetStatusRequest(), kind="Status")
-    call("track", "BuildTrack", iter(records), 1)
-    call("track", "ListTracks", stages_pb2.ListTracksRequest())
-    call("track", "GetTrack", stages_pb2.GetTrackRequest(car="two"))
-    features = call("features", "GetFeatures", stages_pb2.GetFeaturesRequest(car="two"))
-    call("predictor", "Predict", stages_pb2.PredictRequest(features=features))
-    call("predictor", "GetModelInfo", stages_pb2.GetModelInfoRequest())
-    call("predictor", "SwapModel", stages_pb2.SwapModelRequest(name="pacenote"))
-
-
-def library(timings, stack):
-    line = channel(address_of(stack.network, "library"))
-    sessions, store = library_pb2_grpc.LibraryServiceStub(line), StoreServiceStub(line)
-
-    def call(stub, name, request, repeats=5):
-        method = getattr(stub, name)
-        return timings.call(name, stack.children["library"], lambda: method(request), repeats)
-
-    session = call(sessions, "ListSessions", library_pb2.ListSessionsRequest()).sessions[0].id
-    call(store, "GetCatalogue", store_pb2.GetCatalogueRequest())
-    call(store, "GetSession", store_pb2.GetSessionRequest(id=session))
-    call(store, "GetDebrief", store_pb2.GetDebriefRequest(sessions=[session]), 1)
-    edit = store_pb2.Edit(reassign=store_pb2.Edit.Reassign(session=session, driver="other"))
-    call(store, "ApplyEdit", edit)
-
-
-def web(timings, stack):
-    address, server = stack.network.pitwall, stack.children["pitwall"]
-    with httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=600) as client:
-
-        def call(method, path, repeats=5, name=None, **options):
-            def send():
-                return client.request(method, path, **options).raise_for_status()
-
-            return timings.call(f"{method} `{name or path}`", server, send, repeats)
-
-        data = Path("other.vbo").read_bytes()
-        session = call("POST", "/api/logs", 1, content=data).json()["session"]
-        track = call("GET", f"/api/sessions/{session}", name="/api/sessions/ID").json()["track"]
-        call("GET", f"/api/sessions/{session}/laps.csv", name="/api/sessions/ID/laps.csv")
-        call("GET", f"/api/circuits/{track}", name="/api/circuits/ID")
-        for form in ("html", "json"):
-            call("GET", f"/api/debrief.{form}", 1, params={"sessions": session})
-        call("POST", "/api/edits", json={"rename_track": {"track": track, "name": "Home"}})
-        for path in ("catalogue", "cars", "sound/rules", "sound/samples"):
-            call("GET", f"/api/{path}")
-        for path in ("/", "/driver"):
-            call("GET", path)
-    with connect(f"ws://{address}/api/live", proxy=None) as socket:
-        timings.call(
-            "`/api/live`, first update", server, lambda: (socket.send(""), socket.recv()), 1
-        )
+    timings.call(SOUND, None, lambda: write_wav("a.wav", block.tones, block.cues), 1)
 
 
 def labs(timings, minutes):
-    """Each at a size in proportion to the logs', with training cut to one epoch."""
+    """Models and labs
+
+    The labs' sizes are 1, 5 and 50 LiDAR laps; 2,000, 20,000 and 200,000 training actions; and
+    1,200, 3,000 and 21,000 camera frames. Models need laps, so their small log lasts 10 minutes.
+    """
     command = timings.command
-    if minutes > 2:  # Two minutes hold too few laps.
-        command("predictor evaluate", "log.vbo")
-        command("predictor finetune", "log.vbo --out tuned")
-        command("predictor train --epochs 1", "log.vbo other.vbo --out own --copies 0")
-        command("driver train", "log.vbo other.vbo")
+    log = "log.vbo" if minutes > 2 else "laps.vbo"
+    command("predictor evaluate", log)
+    command("predictor finetune", f"{log} --out tuned")
+    command("predictor train --epochs 1", f"{log} --out own")
+    command("driver train", log)
     command("lidar drive", f"--out lidar.vbo --laps {max(minutes // 4, 1)}")
-    command("lidar train", f"--out policy.npz --circuits 2 --actions {minutes * 5000}")
+    command("lidar train", f"--out policy.npz --circuits 2 --actions {minutes * 1000}")
     command("steering record", f"tub --frames {minutes * 100 + 1000}")
     command("steering train --epochs 1", "tub --out camera")
     command("steering evaluate", "camera tub")
-    if timings.size == "usual":
-        command("lidar edit", "--out edited.npz")
-        command("lidar evaluate", "--stage development")
-        command("lidar compare", "--stage development")
-        command("lidar search", "--out recipe.json --actions 100000")
-        command("steering export", "camera --out camera.onnx")
-        command("steering drive", "camera.onnx --laps 1")
+
+
+def tools(timings, _):
+    """Commands timed at one size
+
+    The long ones have small settings, and the rebuilds leave out all but a few short logs. The
+    LiDAR lab has been compiled, which Numba does once after an install.
+    """
+    command = timings.command
+    command("demo")
+    command("bench live --seconds 1")
+    command("bench soak --hours 0.05")
+    command("bench coach --circuits 1")
+    command("predictor cost")
+    if DATA.is_dir():
+        data = shlex.quote(str(DATA))
+        few = "--permissive --without simulator --without AndreaBedei1/TesiAssettoCorsa"
+        command("predictor held-out --model pacenote", data)
+        command("predictor rebuild --family v1 --epochs 1", f"{data} {few} --out rebuilt")
+        command("driver rebuild", f"{data} {few} --out rebuilt")
+    else:
+        for name in ("predictor held-out", "predictor rebuild", "driver rebuild"):
+            timings.note(f"`{name}`", "needs `$PACENOTE_TEST_DATA`")
+    command("lidar bench --only generated-1")
+    command("lidar edit", "--out edited.npz")
+    command("lidar evaluate --stage development")
+    command("lidar compare --stage development")
+    command("lidar search --actions 8192", "--out recipe.json")
+    command("steering record --frames 1000", "tub")
+    command("steering compare --family cf --seeds 1 --set epochs=1", "tub --out compared")
+    command("steering train --family regression --epochs 1", "tub --out camera")
+    command("steering export", "camera --out camera.onnx")
+    command("steering drive --only generated-1 --laps 1", "expert")
+
+
+GROUPS = {group.__name__: group for group in (logs, live, paddock, labs, tools)}
+SIZELESS = (paddock, tools)
+
+
+def write_log(path, minutes, seed):
+    car, laps = ("gt", minutes + 1) if minutes > 10 else ("kart", 2 * minutes)
+    log = simulate(seed, laps, car, habits=3).log
+    kept = log.samples[log.samples["time_s"] <= minutes * 60]
+    assert kept["time_s"][-1] > minutes * 60 - 1
+    write_vbo(replace(log, samples=kept, extra={}), path)
+
+
+def measure(timings, group, size, shelf):
+    """In a folder and a home of its own. Logs are made once, and kept on the `shelf`."""
+    timings.table, timings.size = group, size
+    minutes = MINUTES[size]
+    wanted = {"log.vbo": (minutes, 7), "other.vbo": (minutes, 8), "laps.vbo": (10, 7)}
+    with TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ):
+        os.environ["PACENOTE_HOME"] = str(Path(folder, "home"))
+        for name, recipe in wanted.items():
+            if not (made := shelf / "{}-{}.vbo".format(*recipe)).exists():
+                write_log(made, *recipe)
+            Path(name).symlink_to(made)
+        try:
+            group(timings, minutes)
+        except Exception:
+            traceback.print_exc()
+            timings.failed.append(f"{group.__name__} ({size})")
+
+
+def print_goals(seconds):
+    print("## Speed goals\n\n| Measure | Result | Goal |\n|---|---|---|")
+    for name, goal in ((COACH, 400), (SOUND, 500)):
+        pace = 60 * MINUTES["usual"] / seconds[name, "usual"]
+        print(f"| {name}, on 20 minutes | {pace:,.0f} times real time | At least {goal} |")
+    growth = seconds[COACH, "large"] / seconds[COACH, "usual"]
+    print(f"| Coaching ten times the log | {growth:.1f} times as long | At most 11 |\n")
+
+
+def print_table(group, rows):
+    title, _, note = inspect.getdoc(group).partition("\n\n")
+    sizes = [size for size in MINUTES if any(size in cells for cells in rows.values())]
+    headers = ["Time, memory"] if group in SIZELESS else [size.title() for size in sizes]
+    print(f"## {title}\n\n{note}\n\n| | {' | '.join(headers)} |\n{'|---' * (len(sizes) + 1)}|")
+    for name, cells in rows.items():
+        print(f"| {name} | {' | '.join(cells.get(size, '') for size in sizes)} |")
+    print()
 
 
 def main():
-    groups = {group.__name__: group for group in (logs, live, labs)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default=",".join(groups))
+    parser.add_argument("--only", default=",".join(GROUPS))
     parser.add_argument("--sizes", default=",".join(MINUTES))
     options, timings = parser.parse_args(), Timings()
-    sizes, environment = options.sizes.split(","), dict(os.environ)
-    for group in options.only.split(","):
-        for timings.size in sizes:
-            with TemporaryDirectory() as folder:
-                os.chdir(folder)
-                os.environ.clear()
-                os.environ.update(environment, PACENOTE_HOME=str(Path(folder, "home")))
-                write_log("log.vbo", MINUTES[timings.size])
-                write_log("other.vbo", MINUTES[timings.size], seed=8)
-                groups[group](timings, MINUTES[timings.size])
-                os.chdir(Path(folder).parent)
-    print("| | " + " | ".join(f"{MINUTES[size]} minutes" for size in sizes) + " |")
-    print("|---" * (len(sizes) + 1) + "|")
-    for name, cells in timings.rows.items():
-        print(f"| {name} | " + " | ".join(cells.get(size, "") for size in sizes) + " |")
+    groups = [GROUPS[name] for name in options.only.split(",")]
+    with TemporaryDirectory() as shelf:
+        for group in groups:
+            for size in ["small"] if group in SIZELESS else options.sizes.split(","):
+                measure(timings, group, size, Path(shelf))
+    if {(COACH, "usual"), (COACH, "large"), (SOUND, "usual")} <= timings.seconds.keys():
+        print_goals(timings.seconds)
+    for group, rows in timings.tables.items():
+        print_table(group, rows)
+    faults = [f"failed: {name}" for name in timings.failed]
+    if len(groups) == len(GROUPS):
+        faults += [f"not timed: {name}" for name in sorted(timings.untimed)]
+    sys.exit("\n".join(faults) or None)
 
 
 if __name__ == "__main__":
