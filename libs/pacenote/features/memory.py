@@ -104,7 +104,8 @@ class LapMemory:
         change -= memory
         change *= (at - row).astype(np.float32)[..., None, None]
         memory += change
-        if not (has := car[:, :PASS_CHANNELS]).all():
+        has = car[:, :PASS_CHANNELS]
+        if np.count_nonzero(has) < has.size:
             memory *= has[:, None, None]
         return memory, passes
 

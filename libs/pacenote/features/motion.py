@@ -149,6 +149,9 @@ class Recent:
             afresh = not 0 < step <= _MAX_GAP_FRAMES or (seeing and self._blind > _MAX_GAP_FRAMES)
             repeats.append(RECENT_FRAMES if afresh else step)
             self._sequence, self._blind = frame, 0 if seeing else self._blind + step
+        if repeats == [1]:  # Nearly every live block.
+            self._rows = np.concatenate((self._rows[1:], frames.rows))
+            return self._rows[None].copy()
         counts = np.array(repeats, np.intp)
         rows = np.concatenate((self._rows, frames.rows.repeat(counts, axis=0)))
         self._rows = rows[-RECENT_FRAMES:]

@@ -13,6 +13,7 @@ from pacenote.features.motion import Frames, Motion, Recent
 from pacenote.rows import FRAME_HZ, Floats, Ints, Running, Table
 from pacenote.session import Start
 
+_PIT, _HAS_SPEED = Running.PIT.value, Car.HAS_SPEED.value
 _CHUNK_FRAMES = 512
 """Working arrays of this many frames stay in the processor's cache."""
 
@@ -58,7 +59,8 @@ class FeatureStage:
             features["context"][:, Context.DISTANCE_IN_CORNER] = -1
             return features
         tables, memory = self._circuit
-        distance_m = _where(place["running"] > Running.PIT.value, place["lap_distance_m"], frames)
+        usable = np.logical_and(place["running"] > _PIT, frames.car[:, _HAS_SPEED])
+        distance_m = np.where(usable, place["lap_distance_m"], np.nan)
         spots = memory.add(signals["time_s"], distance_m, place["offset_m"], frames)
         features["memory"], features["passes"] = memory.passes(spots, frames.car)
         features["fit"] = self._fit.add(sequence, features)
@@ -74,17 +76,13 @@ class FeatureStage:
         self._motion = Motion()
         frames = self._motion.add(trace)
         memory = LapMemory(change.track.length_m)
-        distance_m = _where(True, trace["lap_distance_m"], frames)
+        distance_m = np.where(frames.car[:, _HAS_SPEED], trace["lap_distance_m"], np.nan)
         memory.add(_joined_time_s(earlier, today), distance_m, trace["offset_m"], frames)
         self._circuit = CircuitTables(change.track), memory
         if count := min(sum(map(len, today)), RECENT_FRAMES):
             self._recent = Recent()
             sequence = np.rint(trace["time_s"][-count:] * FRAME_HZ).astype(np.int64)
             self._recent.add(sequence, Frames(frames.rows[-count:], frames.car[-count:]))
-
-
-def _where(on_circuit: bool | Table, distance_m: Floats, frames: Frames) -> Floats:
-    return np.where(on_circuit & (frames.car[:, Car.HAS_SPEED] > 0), distance_m, np.nan)
 
 
 def _joined_time_s(earlier: list[Table], today: list[Table]) -> Floats:

@@ -9,6 +9,7 @@ from pacenote.rows import FORECAST, Floats, Table
 
 _NEEDS = np.array([Car.HAS_SPEED] * 3 + [Car.HAS_BRAKE, Car.HAS_THROTTLE])
 """The flag behind each field of `FORECAST`."""
+_FLAGS = int(_NEEDS.max()) + 1
 FIELDS = len(_NEEDS)
 
 
@@ -24,6 +25,7 @@ class Predictor(Protocol):
 
 def forecast_table(values: Floats, car: Floats) -> Table:
     """Takes frames x the fields of `FORECAST` x steps, and blanks what the car cannot measure."""
-    if not (has := car[:, : _NEEDS[-1] + 1]).all():
+    has = car[:, :_FLAGS]
+    if np.count_nonzero(has) < has.size:
         values[has.take(_NEEDS, axis=1) * has[:, :1] == 0] = np.nan
     return np.frombuffer(np.ascontiguousarray(values, np.float32), FORECAST)
