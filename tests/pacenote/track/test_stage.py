@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,8 @@ from pacenote.blocks import LapClosed, TrackChange
 from pacenote.ingest import IngestStage
 from pacenote.pipeline import joined
 from pacenote.rows import Running
-from pacenote.session import Start
+from pacenote.session import KnownTrack, SessionInfo, Start
+from pacenote.simulator import CARS, circuit_for, simulate
 from pacenote.track.stage import TrackStage
 
 
@@ -53,3 +56,25 @@ def test_a_restarted_stage_carries_on_from_a_snapshot(session, whole):
     assert resumed.place["delta_s"][:2000] == pytest.approx(
         expected["delta_s"], abs=0.02, nan_ok=True
     )
+
+
+def test_references_earned_on_the_out_lap_outlast_a_restart(surveyed):
+    def day(seed):
+        return simulate(
+            seed, 2, "kart", circuit=circuit_for(3, CARS["kart"]), info=SessionInfo()
+        ).log
+
+    earlier, log = surveyed(day(1)), day(2)
+    start = Start(log.info, (KnownTrack(earlier.track, (earlier.best,)),))
+    ingest, stage, resumed = IngestStage(log.info), TrackStage(start), None
+    for raw in log.blocks(100):
+        block = ingest.process(raw)
+        again = resumed and resumed.process(replace(block))
+        place = stage.process(block).place
+        if again and (place["lap"] == 1).all():
+            assert (again.place["revision"] == place["revision"]).all()
+            assert again.place["delta_s"] == pytest.approx(place["delta_s"], abs=0.05)
+            return
+        if place["lap"][-1] == 1:
+            resumed = TrackStage(start, stage.snapshot())
+    pytest.fail("the first lap never came")
