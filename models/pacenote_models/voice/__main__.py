@@ -1,4 +1,4 @@
-"""Rebuilds the clips: `python -m pacenote_models.voice`.
+"""Rebuilds the clips: `python -m pacenote_models.voice`, with the `voice` extra.
 
 Piper is under the GPL, so it goes in a throwaway environment and is only run as a program.
 """
@@ -6,6 +6,7 @@ Piper is under the GPL, so it goes in a throwaway environment and is only run as
 import json
 import subprocess
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -18,7 +19,8 @@ from scipy.signal import butter, resample_poly, sosfilt
 from pacenote.audio.shapes import SAMPLE_HZ
 from pacenote.audio.voice import CLIPS, clip_path
 from pacenote.rows import Floats
-from pacenote_models.voice.phrases import PHRASES
+from pacenote_models.voice.listener import Listener
+from pacenote_models.voice.phrases import NUMBERS, WORDS, spelt_out
 
 REPOSITORY = "rhasspy/piper-voices"
 VOICE = "en/en_GB/cori/high/en_GB-cori-high.onnx"
@@ -29,6 +31,7 @@ PEAK = 0.8
 QUIET = 0.015
 """Of the peak. Quieter ends are trimmed."""
 MARGIN_S = 0.04
+TAKES = 6
 
 
 def _finish(samples: Floats, rate_hz: int) -> Floats:
@@ -43,18 +46,19 @@ def _finish(samples: Floats, rate_hz: int) -> Floats:
     return evened
 
 
-def _speak(tools: Path, folder: Path) -> list[Path]:
+def _speak(tools: Path, folder: Path, lines: Sequence[str]) -> list[Floats]:
     files = (VOICE, f"{VOICE}.json")
     subprocess.run(
         [tools / "hf", "download", REPOSITORY, *files, "--local-dir", folder], check=True
     )
     subprocess.run(
         [tools / "piper", "-m", folder / VOICE, "-d", folder / "spoken", "--length-scale", PACE],
-        input="\n".join(PHRASES),
+        input="\n".join(map(spelt_out, lines)),
         text=True,
         check=True,
     )
-    return sorted((folder / "spoken").glob("*.wav"), key=lambda path: int(path.stem))
+    paths = sorted((folder / "spoken").glob("*.wav"), key=lambda path: int(path.stem))
+    return [_finish(*soundfile.read(path)) for path in paths]
 
 
 def rebuild(
@@ -67,10 +71,10 @@ def rebuild(
             venv.create(Path(folder) / "venv", with_pip=True)
             tools = Path(folder) / "venv" / "bin"
             subprocess.run([tools / "pip", "install", "piper-tts", "huggingface_hub"], check=True)
-        clips = {
-            phrase.lower().rstrip("."): _finish(*soundfile.read(path))
-            for phrase, path in zip(PHRASES, _speak(tools, Path(folder)), strict=True)
-        }
+        takes = _speak(tools, Path(folder), [*NUMBERS, *WORDS * TAKES])
+    clips, listener = dict(zip(NUMBERS, takes, strict=False)), Listener()
+    for first, phrase in enumerate(WORDS, len(NUMBERS)):
+        clips[phrase.lower().rstrip(".")] = listener.clearest(phrase, takes[first :: len(WORDS)])
     for old in CLIPS.glob("*.opus"):
         old.unlink()
     for phrase, samples in clips.items():

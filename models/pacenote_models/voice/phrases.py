@@ -34,4 +34,9 @@ FOR_OTHER_COACHES = (
     "Check the gauges.",
 )
 NUMBERS = tuple(str(number) for number in range(60))
-PHRASES = (*CALLS, *NOTICES, *JOINERS, *FOR_OTHER_COACHES, *NUMBERS)
+WORDS = (*CALLS, *NOTICES, *JOINERS, *FOR_OTHER_COACHES)
+
+
+def spelt_out(phrase: str) -> str:
+    """Left as one word, "GPS" is slurred."""
+    return phrase.replace("GPS", "G P S")
