@@ -11,6 +11,7 @@ from gymnasium.spaces import Box
 from gymnasium.wrappers import TimeLimit, TransformObservation
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from pacenote_models.lidar.circuits import FIRST_TRAINING_SEED, generated_map
@@ -104,6 +105,7 @@ def new_ppo(
         seed=seed,
         device="cpu",
     )
+    model.set_logger(Logger(None, []))  # The default leaves a folder in the temporary one.
     model.policy.state_dict()["log_std"][:] = torch.tensor(spread).log()
     return model
 

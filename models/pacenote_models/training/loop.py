@@ -55,7 +55,6 @@ def fit(
     loss: Callable[[Network, Tensor], Tensor],
     validate: Callable[[Network], Mapping[str, float]],
     on_step: Callable[[float], None] | None = None,
-    on_epoch: Callable[[Epoch], None] | None = None,
 ) -> History:
     """Trains `network` and leaves it in evaluation mode, holding its best weights.
 
@@ -115,8 +114,6 @@ def fit(
             cpu_s=time.process_time() - started,
         )
         epochs.append(epoch)
-        if on_epoch:
-            on_epoch(epoch)
         if best is None or _rank(epoch) < _rank(best):
             best, best_weights = epoch, copy.deepcopy(judged.state_dict())
         if settings.patience and number - best.number >= settings.patience:
