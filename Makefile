@@ -27,14 +27,15 @@ bench: setup
 protos: .venv/.everything
 	sh protos/generate.sh
 
-$(BIN)/python:
-	$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
+# pip is the target because a venv that failed, as on Debian without python3-venv, has its python.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml | $(BIN)/python
+.venv/.core: pyproject.toml | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-.venv/.everything: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.everything: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	touch .venv/.core $@
