@@ -11,6 +11,7 @@ import asyncio
 import json
 import ssl
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import nats
@@ -47,4 +48,5 @@ async def main(url: str, login_file: str, shift_rpm: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    with suppress(KeyboardInterrupt):
+        asyncio.run(main(*sys.argv[1:]))
