@@ -1,6 +1,7 @@
 """`pacenote steering`."""
 
 import sys
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,6 +9,7 @@ import typer
 
 from pacenote.errors import PacenoteError
 from pacenote_services.cli.console import JsonFlag, print_json, print_table, progress
+from pacenote_services.cli.destination import Force, check_destination
 
 if TYPE_CHECKING:
     from pacenote_models.steering.frames import Frames
@@ -25,7 +27,7 @@ Changes = Annotated[
 Decoding = Annotated[
     Literal["balanced", "likeliest"] | None, typer.Option(help="Instead of the checkpoint's.")
 ]
-_FAMILY_HELP = "regression, hybrid, pc, cf, pcf or donkey-linear."
+_FAMILY_HELP = "regression, hybrid, pc, cf, pcf, motion or donkey-linear."
 _MOST_NAMED = 20
 _SCORE_HEADINGS = ("Error", "Signed", "Balanced recall", "Turn recall", "Straight recall")
 
@@ -34,15 +36,19 @@ _SCORE_HEADINGS = ("Error", "Signed", "Balanced recall", "Turn recall", "Straigh
 def train(
     tub: Tub,
     out: Out,
-    family: Annotated[str, typer.Option(help=_FAMILY_HELP)] = "cf",
+    family: Annotated[str, typer.Option(help=_FAMILY_HELP)] = "hybrid",
     seed: Annotated[int | None, typer.Option(help="0 unless given.")] = None,
     epochs: Annotated[int | None, typer.Option(help="By default, fitted to the tub.")] = None,
     network: Annotated[str | None, typer.Option(help="cpu (the default) or full.")] = None,
     changes: Changes = None,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a model, and score it on the held-out blocks."""
+    from pacenote_models.steering.pilot import CHECKPOINT_NAME
+
     settings = _settings(family, changes, seed=seed, epochs=epochs, network=network)
+    check_destination(out / CHECKPOINT_NAME, force)
     frames, skipped = _read(tub, settings)
     result = _train(tub, frames, settings, out)
     _show(result | {"skipped": skipped}, as_json)
@@ -86,6 +92,7 @@ def export(
     model: Model,
     out: Annotated[Path, typer.Option(help="The ONNX file.")],
     decoding: Decoding = None,
+    force: Force = False,
 ) -> None:
     """Write an ONNX model that includes its decoding, and beside it the runner for the car."""
     from pacenote_models.steering import runner
@@ -93,6 +100,7 @@ def export(
 
     if out.suffix.lower() != ".onnx":
         raise PacenoteError(f"{out}: the name must end in .onnx")
+    check_destination(out, force)
     pilot = load_pilot(model, decoding)
     out.parent.mkdir(parents=True, exist_ok=True)
     pilot.export(out)
@@ -108,9 +116,11 @@ def compare(
     families: Annotated[list[str] | None, typer.Option("--family", help="By default all.")] = None,
     seeds: Annotated[int, typer.Option(min=1)] = 3,
     changes: Changes = None,
+    force: Force = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train every family with several seeds. The best is chosen on the validation blocks."""
+    from pacenote_models.steering.pilot import CHECKPOINT_NAME
     from pacenote_models.steering.results import summarise
     from pacenote_models.steering.settings import FAMILIES
 
@@ -118,6 +128,8 @@ def compare(
         family: [_settings(family, changes, seed=seed) for seed in range(seeds)]
         for family in families or FAMILIES
     }
+    for family, seed in product(plan, range(seeds)):
+        check_destination(out / f"{family}-{seed}" / CHECKPOINT_NAME, force)
     table = {}
     for family, runs in plan.items():
         frames, _ = _read(tub, runs[0])
@@ -138,13 +150,13 @@ def compare(
 @app.command()
 def record(
     out: Annotated[Path, typer.Argument(help="A new folder for the tub.")],
-    frames: Annotated[int, typer.Option(min=1, max=500_000)] = 10_000,
+    frames: Annotated[int, typer.Option(min=1, max=500_000)] = 16_000,
     push_deg: Annotated[
         float, typer.Option(min=0, max=90, help="Random steering that the expert has to correct.")
-    ] = 0.0,
+    ] = 8.0,
     hold_s: Annotated[
         float, typer.Option(min=0, max=2, help="How long the expert keeps an angle, on average.")
-    ] = 0.22,
+    ] = 0.3,
     seed: Seed = 0,
 ) -> None:
     """Record the simulated expert on generated circuits."""

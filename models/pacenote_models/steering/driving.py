@@ -1,11 +1,13 @@
 """The closed loop: what the driver does now decides what it sees next."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from pacenote.rows import Floats
 from pacenote_models.lidar import vehicle
 from pacenote_models.lidar.circuits import MapSet
 from pacenote_models.lidar.maps import LINE_STEP_M, Map
@@ -16,6 +18,7 @@ from pacenote_models.steering.runner import CENTRE_DEG, Runner
 FRAME_S = 0.05
 SPEED_MPS = 4.0
 _LOOK_AHEAD_POINTS = round(1.4 / LINE_STEP_M)
+_RUN_UP_POINTS = round(7 / LINE_STEP_M)
 _NEARBY_POINTS = np.arange(-3, 9)
 _TIME_ALLOWED = 1.5
 """Of the time that the centre line takes."""
@@ -25,10 +28,16 @@ class Outing:
     """A car that sets off from a point of the centre line, one way round or the other."""
 
     def __init__(
-        self, course: Map, road: Road, rng: np.random.Generator, is_reversed: bool = False
+        self,
+        course: Map,
+        road: Road,
+        rng: np.random.Generator,
+        is_reversed: bool = False,
+        before_a_bend: bool = False,
     ) -> None:
         line = course.centre_line[:: -1 if is_reversed else 1]
-        line = np.roll(line, -rng.integers(len(line)), axis=0)
+        start = _before_a_bend(line[:, 2], rng) if before_a_bend else rng.integers(len(line))
+        line = np.roll(line, -start, axis=0)
         self._line_m, self._road = line[:, :2], road
         self._point = 0
         self.car = vehicle.new_car(line[0, 0], line[0, 1], line[0, 2] + math.pi * is_reversed)
@@ -52,6 +61,17 @@ class Outing:
         left_rad = math.atan(2 * vehicle.WHEELBASE_M * left_m / (east_m**2 + north_m**2))
         return CENTRE_DEG * (1 - min(1.0, max(-1.0, left_rad / vehicle.MAX_STEERING_RAD)))
 
+    def held_deg(self, hold_s: float) -> float:
+        """The mean of what the expert would steer over this time. Holding its angle of the moment
+        instead makes every label late, and models then run wide in chicanes.
+        """
+        rehearsal, angles_deg = copy.copy(self), []
+        rehearsal.car = self.car.copy()
+        for _ in range(max(1, math.ceil(hold_s / FRAME_S))):
+            angles_deg.append(rehearsal.expert_deg())
+            rehearsal.advance(angles_deg[-1], SPEED_MPS)
+        return float(np.mean(angles_deg))
+
     def advance(self, angle_deg: float, speed_mps: float) -> None:
         """By one frame."""
         left_rad = (1 - angle_deg / CENTRE_DEG) * vehicle.MAX_STEERING_RAD
@@ -61,6 +81,12 @@ class Outing:
         nearby = self._point + _NEARBY_POINTS
         offsets_m = self._line_m[nearby % len(self._line_m)] - self.car[[X, Y]]
         self._point = int(nearby[np.hypot(*offsets_m.T).argmin()])
+
+
+def _before_a_bend(headings_rad: Floats, rng: np.random.Generator) -> int:
+    """A point of the line. The tighter the bend that follows, the likelier."""
+    tightness = 1 - np.cos(headings_rad - np.roll(headings_rad, 1))
+    return int(rng.choice(len(tightness), p=tightness / tightness.sum())) - _RUN_UP_POINTS
 
 
 def drive_lap(outing: Outing, runner: Runner | None, speed_mps: float) -> dict[str, Any]:

@@ -15,7 +15,15 @@ from pacenote.errors import PacenoteError
 from pacenote.rows import Floats
 from pacenote_models.steering.files import Files, UnreadableError, open_files
 from pacenote_models.steering.records import Listing
-from pacenote_models.steering.runner import HISTORY, JITTER_S, MAX_GAP_S, STEP_S, fit_image
+from pacenote_models.steering.runner import (
+    HISTORY,
+    JITTER_S,
+    MAX_GAP_S,
+    STEP_S,
+    TURNS,
+    TurnMeter,
+    fit_image,
+)
 from pacenote_models.steering.table import read_table
 from pacenote_models.steering.tubs import list_tubs
 
@@ -57,15 +65,27 @@ class Frames:
         """For each frame, those about 0.1, 0.2 and 0.3 s earlier in its stretch, or ABSENT."""
         return self._neighbours(-np.arange(1, HISTORY + 1) * STEP_S + JITTER_S)
 
+    @cached_property
+    def turns(self) -> NDArray[np.float32]:
+        """What the runner would measure at each frame, from the images of its stretch so far."""
+        turns = np.empty((len(self), TURNS), np.float32)
+        for members in self._stretches():
+            meter = TurnMeter()
+            turns[members] = [meter.measure(self.images[i], self.time_s[i]) for i in members]
+        return turns
+
     def future(self, horizons: int) -> Indices:
         """Each frame itself, then those about 0.1 s, 0.2 s and so on later, or ABSENT."""
         later = self._neighbours(np.arange(1, horizons) * STEP_S - JITTER_S)
         return np.column_stack([np.arange(len(self)), later])
 
+    def _stretches(self) -> list[Indices]:
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.stretch)) + 1)
+
     def _neighbours(self, shifts_s: Floats) -> Indices:
         """The nearest frames that are at least these shifts away."""
         found = np.full((len(self), len(shifts_s)), ABSENT)
-        for members in np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.stretch)) + 1):
+        for members in self._stretches():
             time_s = self.time_s[members]
             wanted_s = time_s[:, None] + shifts_s
             places = np.where(

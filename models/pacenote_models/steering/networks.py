@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pacenote_models.steering.runner import HISTORY
+from pacenote_models.steering.runner import HISTORY, TURNS
+from pacenote_models.steering.settings import Family
 
 _KNOT_STEP_DEG = 7.5
 _KNOTS_DEG = torch.arange(0, 181, _KNOT_STEP_DEG)
@@ -14,6 +15,7 @@ _HISTORY_GAIN = 8.0
 """Each earlier angle is shared between its two nearest knots, on the scale of the image features.
 Given as three plain numbers, history was all but ignored: the model lost to holding the last label.
 """
+_GYRO_WIDTH = 64
 
 
 class Shape(NamedTuple):
@@ -57,7 +59,7 @@ class Dropout(nn.Dropout):
 class Network(nn.Module):
     """In two halves, so that a history model can be fed back without seeing each image again."""
 
-    def __init__(self, name: str, outputs: int, reads_history: bool, dropout: float) -> None:
+    def __init__(self, name: str, outputs: int, family: Family, dropout: float) -> None:
         super().__init__()
         shape, is_donkey = SHAPES[name], name == "donkey"
         activation = nn.ELU if name == "full" else nn.ReLU
@@ -80,8 +82,14 @@ class Network(nn.Module):
         layers += [nn.Flatten(), *([] if is_donkey else [nn.Dropout(dropout)])]
         self.eye = nn.Sequential(*layers, nn.Linear(features, shape.dense[0]), activation())
 
-        self._reads_history = reads_history
-        remembered = reads_history * HISTORY * len(_KNOTS_DEG)
+        self.gyro = None
+        if family.reads_turns:
+            self.gyro = nn.Sequential(
+                nn.Linear(TURNS, _GYRO_WIDTH), activation(), nn.Linear(_GYRO_WIDTH, shape.dense[0])
+            )
+
+        self._reads_history = family.reads_history
+        remembered = family.reads_history * HISTORY * len(_KNOTS_DEG)
         widths = [shape.dense[0] + remembered, *shape.dense[1:], outputs]
         self.head = nn.Sequential()
         for before, after in pairwise(widths):
@@ -95,10 +103,10 @@ class Network(nn.Module):
             self.apply(_initialise_like_keras)
         self.train()
 
-    def look(self, images: Tensor) -> Tensor:
+    def look(self, images: Tensor, turns: Tensor) -> Tensor:
         """From frame, RGB, row, column, with values from 0 to 255."""
         features: Tensor = self.eye(images[:, :, self._rows] * (1 / 255) - self._middle)
-        return features
+        return features + self.gyro(turns) if self.gyro else features
 
     def decide(self, features: Tensor, history_deg: Tensor) -> Tensor:
         if self._reads_history:

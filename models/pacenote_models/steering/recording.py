@@ -17,7 +17,8 @@ from pacenote_models.steering.camera import Road
 from pacenote_models.steering.driving import FRAME_S, SPEED_MPS, Outing
 from pacenote_models.steering.runner import CENTRE_DEG
 
-_OUTINGS_PER_CIRCUIT, _OUTING_FRAMES = 4, 250
+_OUTINGS_PER_CIRCUIT, _OUTING_FRAMES = 12, 80
+"""Short outings that aim at bends. Whole laps hold too few chicanes to learn them from."""
 _PUSH_S = 0.6
 """How long a random push on the steering lasts."""
 _THROTTLE = 0.4
@@ -67,14 +68,14 @@ def _expert(
         course = generated_map(FIRST_TRAINING_SEED + int(rng.integers(2**31)))
         road = Road(course)
         for number in range(_OUTINGS_PER_CIRCUIT):
-            outing, push = Outing(course, road, rng, is_reversed=number % 2 == 1), 0.0
-            held_until_s = 0.0
+            outing = Outing(course, road, rng, is_reversed=number % 2 == 1, before_a_bend=True)
+            push = held_until_s = 0.0
             for _ in range(_OUTING_FRAMES):
                 if not outing.is_on_road():
                     break
                 if outing.time_s >= held_until_s:
-                    angle_deg = outing.expert_deg()
-                    held_until_s = outing.time_s + (hold_s and rng.uniform(0, 2 * hold_s))
+                    span_s = rng.uniform(0, 2 * hold_s)
+                    angle_deg, held_until_s = outing.held_deg(span_s), outing.time_s + span_s
                 yield f"circuit-{circuit}_{number}", angle_deg, outing.camera.view(outing.car)
                 push = fade * push + math.sqrt(1 - fade**2) * rng.normal()
                 outing.advance(angle_deg + push * push_deg, SPEED_MPS)

@@ -8,13 +8,14 @@ from pydantic import Field, ValidationError, model_validator
 from pacenote.errors import PacenoteError
 from pacenote_models.training.settings import TrainingSettings
 
-FamilyName = Literal["regression", "hybrid", "pc", "cf", "pcf", "donkey-linear"]
+FamilyName = Literal["regression", "hybrid", "pc", "cf", "pcf", "motion", "donkey-linear"]
 
 
 class Family(NamedTuple):
     has_classes: bool
     has_throttle: bool
     reads_history: bool = False
+    reads_turns: bool = False
     horizons: int = 1
 
 
@@ -24,6 +25,7 @@ FAMILIES: dict[str, Family] = {
     "pc": Family(has_classes=True, has_throttle=False, reads_history=True),
     "cf": Family(has_classes=True, has_throttle=False, horizons=4),
     "pcf": Family(has_classes=True, has_throttle=False, reads_history=True, horizons=4),
+    "motion": Family(has_classes=True, has_throttle=False, reads_turns=True, horizons=4),
     "donkey-linear": Family(has_classes=False, has_throttle=True),
 }
 

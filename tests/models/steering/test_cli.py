@@ -57,9 +57,13 @@ def test_compare_chooses_on_the_validation_blocks(tub, tmp_path):
 
 def test_bad_input_names_the_file(tub, tmp_path, write_tub):
     (tmp_path / "model.onnx").write_text("?")
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/model.safetensors").touch()
     short = write_tub(tmp_path / "short", [0] * 5)
     for cause, arguments in {
         "short: 5 usable frames": ("train", short, "--out", tmp_path / "out"),
+        "model.safetensors: it exists already": ("train", tub, "--out", tmp_path / "old"),
+        "model.onnx: it exists already": ("export", tmp_path, "--out", tmp_path / "model.onnx"),
         "model.safetensors: no such": ("evaluate", tmp_path, tub),
         "model.onnx: not a steering model": ("drive", tmp_path / "model.onnx"),
     }.items():

@@ -42,6 +42,17 @@ def test_a_left_bend_looks_left_and_is_steered_below_90(is_reversed, side):
     assert side * (outing.expert_deg() - 90) > 10
 
 
+def test_a_held_angle_is_the_mean_of_those_to_come_and_leaves_the_car_alone():
+    course = clover()
+    outing = Outing(course, Road(course), np.random.default_rng(0), before_a_bend=True)
+    held_deg, angles_deg = outing.held_deg(0.49), []
+    for _ in range(10):
+        angles_deg.append(outing.expert_deg())
+        outing.advance(angles_deg[-1], 4)
+    assert np.ptp(angles_deg) > 1
+    assert held_deg == pytest.approx(np.mean(angles_deg))
+
+
 def test_the_expert_finishes_and_going_straight_does_not():
     expert, straight = drive({"clover": clover}, [None, Straight()])
     assert (expert["completion_rate"], straight["completion_rate"]) == (1, 0)

@@ -36,8 +36,19 @@ def test_mirroring_turns_image_history_and_future_together(make_frames):
     assert batch.is_mirrored.tolist() == [True, False]
     assert batch.images[0].equal(batch.images[1].flip(-1))
     assert batch.history_deg[0].equal(180 - batch.history_deg[1])
+    assert batch.turns.any()
+    assert batch.turns[0].equal(-batch.turns[1])
     assert batch.angles_deg[0].equal(180 - batch.angles_deg[1])
     assert np.array_equal(frames.images, make_frames(range(20)).images)
+
+
+@pytest.mark.parametrize(("rate_hz", "slide_px"), [(20, 4), (10, 8), (20, -2), (30, 0)])
+def test_a_view_that_slides_left_is_a_right_turn_at_any_frame_rate(make_frames, rate_hz, slide_px):
+    frames = make_frames([90] * 24, np.arange(24) / rate_hz, [0] * 22 + [1] * 2)
+    frames.images[:] = [np.roll(frames.images[0], -slide_px * n, axis=1) for n in range(24)]
+    assert frames.turns[21] == pytest.approx([slide_px / 80 * rate_hz] * 14, abs=0.04)
+    assert not frames.turns[22].any()
+    assert not frames.turns[23, 3:].any()
 
 
 def test_the_cure_replaces_history_with_another_frames(make_frames):
@@ -64,6 +75,7 @@ def test_no_present_or_future_label_reaches_an_input(make_frames, steps, data):
     one, other = (batch_of(each, [now], history_noise_deg=5) for each in (frames, altered))
     assert one.history_deg.equal(other.history_deg)
     assert one.images.equal(other.images)
+    assert one.turns.equal(other.turns)
     assert one.angles_deg[0, 0] == pytest.approx(now)
     windows = np.hstack([frames.past, frames.future(4)])
     assert ((windows == ABSENT) | (stretch[windows] == stretch[:, None])).all()

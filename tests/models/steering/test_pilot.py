@@ -30,11 +30,13 @@ def loss_of(pilot, outputs, angles_deg, throttle):
 def test_the_published_networks_have_their_sizes(family, network, parameters, outputs):
     pilot = pilot_of(family, network=network)
     assert sum(parameter.numel() for parameter in pilot.network.parameters()) == parameters
-    features = pilot.network.look(torch.zeros(1, 3, *pilot.size[::-1]))
+    features = pilot.network.look(torch.zeros(1, 3, *pilot.size[::-1]), torch.zeros(1, 14))
     assert pilot.network.decide(features, torch.zeros(1, 3)).shape == (1, outputs)
 
 
-@pytest.mark.parametrize(("family", "outputs"), [("pc", 18), ("cf", 72), ("pcf", 72)])
+@pytest.mark.parametrize(
+    ("family", "outputs"), [("pc", 18), ("cf", 72), ("pcf", 72), ("motion", 72)]
+)
 def test_temporal_families_have_eighteen_outputs_a_horizon(family, outputs):
     assert pilot_of(family).network.head[-1].out_features == outputs
 
@@ -101,6 +103,15 @@ def test_scores_worked_out_by_hand():
             "straight_recall": 2 / 3,
         }
     )
+
+
+def test_the_motion_family_reads_earlier_images_and_no_label(make_frames):
+    pilot = pilot_of("motion", decoding="likeliest")
+    left, right, other = (make_frames([angle_deg] * 12) for angle_deg in (10, 170, 10))
+    other.images[5] = other.images[4]
+    assert predict(pilot, left).equal(predict(pilot, right, fed_back=False))
+    is_changed = predict(pilot, left) != predict(pilot, other)
+    assert is_changed.tolist() == [False] * 5 + [True] * 7
 
 
 def test_a_history_model_is_scored_without_the_recorded_labels(make_frames):
