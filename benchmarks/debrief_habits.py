@@ -1,9 +1,10 @@
 """Does the debrief put the costliest planted habit first, with the right cause and gain?
 
-    python benchmarks/debrief_habits.py [--sessions 200] [--first-seed 5000] [--gps-only]
+    python benchmarks/debrief_habits.py [--sessions 200] [--first-seed 20000] [--gps-only]
 
 Each session has its own circuit and two or three habits, with one-off mistakes and traffic on top.
-A habit's true gain is what it cost over the flying laps, divided by their number.
+A habit's true gain is what it cost over the flying laps, divided by their number. Each column
+is a share of all the sessions, and includes the columns before it. The gain must be within 25%.
 """
 
 import argparse
@@ -19,8 +20,6 @@ from pacenote.session import Start
 from pacenote.simulator import CARS, MISTAKE_KINDS, Sensors, circuit_for, random_habits, simulate
 from pacenote.track.survey import survey
 
-HABITS = [kind for kind in MISTAKE_KINDS if kind != "hot"]
-"""A tow happens to a driver now and then, so it stays among the one-off mistakes."""
 TOLERANCE = 0.25
 
 
@@ -39,6 +38,10 @@ class Outcome:
     @property
     def right(self) -> bool:
         return self.right_corner and self.found_kind == self.kind
+
+    @property
+    def error(self) -> float:
+        return abs(self.gain_s / self.true_gain_s - 1)
 
 
 def trial(seed: int, options: argparse.Namespace) -> Outcome:
@@ -73,28 +76,27 @@ def trial(seed: int, options: argparse.Namespace) -> Outcome:
 def report(label: str, outcomes: list[Outcome]) -> None:
     if not outcomes:
         return
-    right = [each for each in outcomes if each.right]
-    errors = [abs(each.gain_s / each.true_gain_s - 1) for each in right] or [np.nan]
+    errors = np.array([each.error for each in outcomes if each.right])
     print(
         f"{label:<22}{len(outcomes):>9}{np.mean([each.right_corner for each in outcomes]):>9.1%}"
-        f"{len(right) / len(outcomes):>12.1%}{np.mean(np.array(errors) <= TOLERANCE):>13.1%}"
-        f"{np.median(errors):>14.1%}"
+        f"{len(errors) / len(outcomes):>12.1%}{(errors <= TOLERANCE).sum() / len(outcomes):>13.1%}"
+        f"{np.median(errors) if len(errors) else np.nan:>14.1%}"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sessions", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=5000)
+    parser.add_argument("--first-seed", type=int, default=20_000)
     parser.add_argument("--laps", type=int, default=12)
     parser.add_argument("--gps-only", action="store_true")
-    parser.add_argument("--kinds", nargs="+", choices=MISTAKE_KINDS, default=HABITS)
+    parser.add_argument("--kinds", nargs="+", choices=MISTAKE_KINDS, default=MISTAKE_KINDS)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.sessions)
     outcomes = [trial(seed, options) for seed in seeds]
-    print(f"{'sessions':>31}{'corner':>9}{'and cause':>12}{'gain ±25%':>13}{'median error':>14}")
+    print(f"{'sessions':>31}{'corner':>9}{'and cause':>12}{'and gain':>13}{'median error':>14}")
     report("all", outcomes)
-    for lead in (TOLERANCE, 2 * TOLERANCE):
+    for lead in (0.1, 0.25, 0.5):
         report(
             f"leads the next by {lead:.0%}", [each for each in outcomes if each.lead >= 1 + lead]
         )

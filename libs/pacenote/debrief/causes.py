@@ -5,8 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from pacenote.debrief.losses import Part
+from pacenote.debrief.deficit import LIKELY_SIGMAS, SURE_SIGMAS, Deficit, middle
+from pacenote.debrief.opening import EXIT_S, Opening, opening_of
 from pacenote.debrief.passes import Passes
+from pacenote.debrief.stretch import steps
 from pacenote.rows import Floats, Ints
 
 Kind = Literal[
@@ -24,23 +26,10 @@ Kind = Literal[
     "line",
 ]
 
-
-SHOWS_IN: dict[Kind, list[Part]] = {
-    "coast": [Part.ENTRY],
-    "hot": [Part.APEX, Part.EXIT, Part.LINE],
-    "brake_late": [Part.APEX, Part.EXIT, Part.LINE],
-    "brake_early": [Part.ENTRY],
-    "lift": [Part.ENTRY],
-    "slow_entry": [Part.ENTRY],
-    "over_slow": [Part.APEX],
-    "brake_long": [Part.APEX, Part.EXIT],
-    "late_throttle": [Part.EXIT],
-    "later_bends": [Part.EXIT],
-    "slow_exit": [Part.EXIT],
-    "line": [Part.LINE],
-}
-_TURN_IN_S = 0.5
-_EXIT_S = 3.0
+_OVERSHOOT_S = 0.004
+"""Seconds late on the brake, times the share of speed in hand after it. Scatter gives half this."""
+_LINE_SHARE = 0.4
+"""Of an overshoot's time that speed does not explain, this much is running wide and not GPS."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,23 +45,6 @@ class Cause:
     """The row of a quick pass without the fault."""
 
 
-def describe(passes: Passes, kind: Kind, quick: Ints, slow: Ints) -> Cause:
-    """Both passes are typical of their group, so that the picture neither flatters nor misleads."""
-    fault, speed = faults(passes)[kind], passes.speed_mps
-    quick, slow = (rows[np.isfinite(fault[rows])] for rows in (quick, slow))
-    good, bad = (np.median(speed[rows], axis=0) for rows in (quick, slow))
-
-    def typical(rows: Ints, usual: Floats) -> int:
-        return int(rows[np.abs(speed[rows] - usual).sum(axis=1).argmin()])
-
-    reference = typical(quick[fault[quick] <= np.median(fault[quick])], good)
-    off_middle = np.abs(fault[slow] - np.median(fault[slow]))
-    example = typical(slow[off_middle <= np.median(off_middle)], bad)
-    leaving = slice(passes.apex, passes.apex + int(_EXIT_S * good[passes.apex] / passes.step_m) + 1)
-    amount = float(np.median(fault[slow]) - fault[reference])
-    return Cause(kind, amount, float((good - bad)[leaving].max()), example, reference)
-
-
 def faults(passes: Passes) -> dict[Kind, Floats]:
     """Each is larger on a pass that has more of the fault."""
     return {
@@ -83,51 +55,89 @@ def faults(passes: Passes) -> dict[Kind, Floats]:
         "lift": -passes.lift_m,
         "slow_entry": -passes.entry_mps,
         "over_slow": -passes.min_mps,
-        "brake_long": passes.release_m,
+        "brake_long": passes.braked_m,
         "late_throttle": passes.throttle_m,
         "later_bends": -passes.speed_mps[:, passes.apex :].mean(axis=1),
         "slow_exit": -passes.exit_mps,
-        "line": passes.lost_s,
+        "line": passes.section_s,
     }
 
 
-def diagnose(passes: Passes, quick: Ints, slow: Ints, costs_s: Floats) -> Kind:
-    """`costs_s` is what a slow pass loses in each `Part`."""
-    measures = faults(passes)
+def describe(passes: Passes, deficit: Deficit, kind: Kind) -> Cause:
+    """Both passes are typical of their group, so that the picture neither flatters nor misleads."""
+    fault, speed, apex = faults(passes)[kind], passes.speed_mps, deficit.stretch.apex
+    quick, slow = (rows[np.isfinite(fault[rows])] for rows in (deficit.quick, deficit.slow))
 
-    def more(kind: Kind) -> float:
-        groups = [measures[kind][rows] for rows in (slow, quick)]
-        if any(np.isnan(group).mean() > 0.5 for group in groups):
-            return np.nan
-        return float(np.nanmedian(groups[0]) - np.nanmedian(groups[1]))
+    def typical(group: Ints, among: Floats) -> int:
+        rows = group[among <= middle(among)]
+        return int(rows[np.abs(speed[rows] - middle(speed[group])).sum(axis=1).argmin()])
 
-    good = np.maximum(np.median(passes.speed_mps[quick], axis=0), 1)
-    fast_mps, slow_mps = good[: passes.apex + 1].max(), good[passes.apex]
-    entry_s, apex_s, exit_s, line_s = costs_s
-    after_s = apex_s + exit_s
-    deficit = good - np.median(passes.speed_mps[slow], axis=0)
-    turn_in = max(passes.apex - int(_TURN_IN_S * slow_mps / passes.step_m), 0)
-    worst = deficit[turn_in:].max()
-    surplus = -deficit[: passes.apex + 1].min()
-    overshoots = entry_s < 0 < after_s + line_s and surplus > max(0.4 * worst, 0.035 * fast_mps)
-    slowed_late = not entry_s > after_s and deficit[turn_in] < 0.6 * worst
+    reference = typical(quick, fault[quick])
+    example = typical(slow, np.abs(fault[slow] - middle(fault[slow])))
+    amount = float(middle(fault[slow]) - fault[reference])
+    lacking_mps = float(deficit.mps[apex : apex + steps(EXIT_S) + 1].max())
+    return Cause(kind, amount, lacking_mps, example, reference)
+
+
+def diagnose(passes: Passes, deficit: Deficit) -> tuple[Kind, float] | None:
+    """The cause of the episode, and what it costs a slow pass. None if it is not the driver's.
+
+    Where and how the deficit opens names the cause, if the cause's own measure agrees.
+    """
+    if not deficit.episode.stop:
+        return None
+    opening, more, apex = opening_of(deficit), _excesses(passes, deficit), deficit.stretch.apex
+    place, fast_mps, slow_mps = opening.place, *deficit.good_mps[[opening.peak, apex]]
+    on_entry, on_exit, in_corner = place == "entry", place == "exit", place != "straight"
+    overshoot_s = opening.surplus * more["brake_late"] / fast_mps
     bends_follow = passes.section.corners[-1:] not in ((), (passes.section.corner.number,))
-    # Read from speed alone, a much later release is a second bend that took speed off.
-    longest_hold_s = np.inf if passes.pedals else 2.0
-    on_entry = entry_s > max(after_s, line_s)
     verdicts: dict[Kind, bool] = {
-        "hot": overshoots and more("hot") > 1.2 and not more("brake_late") > 0.17 * fast_mps,
-        "brake_late": entry_s < 0 < surplus - 0.02 * fast_mps
-        and more("brake_late") > (0.1 if overshoots else 0.17) * fast_mps,
-        "line": line_s > 2 * max(entry_s, after_s),
-        "coast": on_entry and more("coast") > max(0.3, 2 * more("brake_early") / fast_mps),
-        "brake_early": on_entry and more("brake_early") > max(0.05 * fast_mps, 1.5),
-        "lift": on_entry and more("lift") > 0.15 * fast_mps,
-        "slow_entry": on_entry and more("slow_entry") > 0.2,
-        "brake_long": slowed_late and 0.3 < more("brake_long") / slow_mps < longest_hold_s,
-        "late_throttle": exit_s > apex_s and more("late_throttle") > max(0.08 * slow_mps, 1.5),
-        "later_bends": exit_s > apex_s and bends_follow and worst > 2 * more("slow_exit"),
-        "slow_exit": exit_s > apex_s and more("slow_exit") > 0.2,
-        "over_slow": more("over_slow") > 0.1,
+        "coast": on_entry and more["coast"] > max(0.3, 3 * more["brake_early"] / fast_mps),
+        "brake_early": on_entry and more["brake_early"] > max(0.05 * fast_mps, 1.5),
+        "lift": on_entry and more["lift"] > 0.15 * fast_mps,
+        "slow_entry": on_entry and more["slow_entry"] > 0.2,
+        "hot": in_corner and not on_entry and opening.towed is not None and more["hot"] > 0,
+        "brake_late": place in ("release", "exit") and overshoot_s > _OVERSHOOT_S,
+        "brake_long": place == "release" and more["brake_long"] > 0.1 * slow_mps,
+        "late_throttle": on_exit and more["late_throttle"] > max(0.08 * slow_mps, 1.5),
+        "slow_exit": on_exit and not opening.by_the_apex and more["slow_exit"] > 0.2,
+        "over_slow": in_corner and more["over_slow"] > 0.1,
+        "later_bends": bends_follow and opening.deepest > apex and more["later_bends"] > 0.1,
+        # A deficit that opens on a straight is the wind's, or another car's.
+        "line": in_corner and more["line"] > 0,
     }
-    return next((kind for kind, found in verdicts.items() if found), "line")
+    kind = next((kind for kind, found in verdicts.items() if found), None)
+    return kind and (kind, _cost_s(passes, deficit, opening, kind))
+
+
+def line_loss_s(passes: Passes, deficit: Deficit) -> float:
+    return float(passes.line_s[deficit.slow].mean() - passes.line_s[deficit.quick].mean())
+
+
+def _excesses(passes: Passes, deficit: Deficit) -> dict[Kind, float]:
+    """How much more of each fault the slow passes have; NaN where most passes do not show it."""
+
+    def usual(values: Floats) -> float:
+        known = values[np.isfinite(values)]
+        return float(middle(known)) if 2 * len(known) >= len(values) else np.nan
+
+    measures = faults(passes).items()
+    return {kind: usual(each[deficit.slow]) - usual(each[deficit.quick]) for kind, each in measures}
+
+
+def _cost_s(passes: Passes, deficit: Deficit, opening: Opening, kind: Kind) -> float:
+    """Summed over only the steps that the cause acts on, since the others add only scatter."""
+    lost_s, sigmas, apex = deficit.lost_s, deficit.sigmas, deficit.stretch.apex
+    if opening.place == "entry":
+        closed = deficit.episode.stop
+        regained_s = (lost_s * (sigmas < -SURE_SIGMAS))[closed : apex + steps(EXIT_S)]
+        return float(lost_s[deficit.first : closed].sum() + regained_s.sum())
+    if kind in ("hot", "brake_late"):
+        # Net of the gain on the way in, where brake points scatter, so chance is discounted.
+        sureness = sigmas**2 / (sigmas**2 + LIKELY_SIGMAS**2)
+        sureness[max(apex - steps(0.5), 0) :] = 1
+        began = opening.towed if kind == "hot" else opening.peak
+        wide_s = _LINE_SHARE * line_loss_s(passes, deficit)
+        return float((lost_s * sureness)[began:].sum() + wide_s)
+    began = opening.peak if kind == "over_slow" else deficit.onset(opening.opens)
+    return float(lost_s[began:].sum())

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from pacenote.debrief.losses import split_losses
 from pacenote.debrief.sections import Section
+from pacenote.debrief.stretch import Stretch, stretch_of
 from pacenote.debrief.traces import Trace
 from pacenote.rows import Floats, Table
 
@@ -30,14 +29,16 @@ class Passes:
     speed_mps: Floats
     """At each point of the section."""
     section_s: Floats
-    losses_s: Floats
-    """Against the usual pass, with a column for each `Part`."""
+    line_s: Floats
+    """The part of `section_s` that speed does not explain: a longer path, or GPS error."""
+    stretch: Stretch
     sound: Table
     """False where the car left the road or GPS cannot be trusted."""
-    pedals: bool
     lift_m: Floats
     brake_m: Floats
     release_m: Floats
+    braked_m: Floats
+    """How far the brake was on, all told: a double apex has two releases."""
     throttle_m: Floats
     approach_mps: Floats
     """A second and a half before the usual brake point."""
@@ -55,25 +56,23 @@ class Passes:
     def apex(self) -> int:
         return self.section.apex - self.section.start
 
-    @cached_property
-    def lost_s(self) -> Floats:
-        return np.asarray(self.losses_s.sum(axis=1))
-
 
 def measure(sections: Sequence[Section], traces: Sequence[Trace], step_m: float) -> list[Passes]:
     if not traces or not sections:
         return []
-    first = min(sections[0].start, 0)
-    channels = _across_the_line(traces, first, sections[-1].end)
-    spans = (slice(section.start - first, section.end - first + 1) for section in sections)
-    parts = [{name: values[:, span] for name, values in channels.items()} for span in spans]
-    losses_s = split_losses(
-        [part["speed_mps"] for part in parts],
-        [part["step_s"] for part in parts],
-        [section.apex - section.start for section in sections],
-        step_m,
-    )
-    return [_measure(*each, traces, step_m) for each in zip(sections, parts, losses_s, strict=True)]
+    line = len(traces[0].elapsed_s) - 1
+    apexes = [sections[-1].apex - line, *(each.apex for each in sections), sections[0].apex + line]
+    first = apexes[0]
+    channels = _across_the_line(traces, first, apexes[-1])
+    measured = []
+    for section, before, after in zip(sections, apexes, apexes[2:], strict=False):
+        own = slice(section.start - first, section.end - first + 1)
+        part = {name: values[:, own] for name, values in channels.items()}
+        speed_mps = channels["speed_mps"][:, before - first : after - first + 1]
+        places = (section.start - before, section.apex - before, section.end - before)
+        stretch = stretch_of(speed_mps, *places, step_m)
+        measured.append(_measure(section, part, stretch, traces, step_m))
+    return measured
 
 
 def _across_the_line(traces: Sequence[Trace], first: int, last: int) -> dict[str, Floats]:
@@ -123,7 +122,7 @@ def _usual(values: Floats, default: float) -> float:
 def _measure(
     section: Section,
     part: dict[str, Floats],
-    losses_s: Floats,
+    stretch: Stretch,
     traces: Sequence[Trace],
     step_m: float,
 ) -> Passes:
@@ -151,7 +150,8 @@ def _measure(
     if np.isnan(brake).mean() > 0.5:
         brake[:] = np.nan
     still_on = slowing > (_PEDAL_ON if has_brake else _BRAKING_MPS2 * 0.8)
-    release = _last(still_on & (points <= after(apex, 2.0)))
+    braking = still_on & (points <= after(apex, 2.0))
+    release = _last(braking)
 
     near_apex = (points >= apex // 2) & (points <= after(apex, 2.0))
     pushing = throttle if has_throttle else accel
@@ -177,12 +177,13 @@ def _measure(
         traces=traces,
         speed_mps=speed,
         section_s=elapsed_s[:, -1] - elapsed_s[:, 0],
-        losses_s=losses_s,
+        line_s=(steps_s - step_m / np.maximum(speed, 1))[:, 1:].sum(axis=1),
+        stretch=stretch,
         sound=~strayed & ~(np.abs(part["offset_m"]) > _OFF_THE_ROAD_M).any(axis=1),
-        pedals=bool(has_brake and has_throttle),
         lift_m=lift * step_m,
         brake_m=brake * step_m,
         release_m=release * step_m,
+        braked_m=braking.sum(axis=1) * step_m,
         throttle_m=throttle_on * step_m,
         approach_mps=speed[:, after(_usual(brake, 0), -1.5)],
         entry_mps=speed[:, apex // 2],

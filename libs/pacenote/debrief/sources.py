@@ -70,11 +70,10 @@ def gather(runs: Sequence[Run], names: Sequence[str]) -> list[Source]:
         same_car = run.log.info.car == first.log.info.car
         sources.append(Source(name, _placed(run.survey.laps, track), same_car, run))
     for known in first.start.known:
-        if track is not None and same_layout(track, known.track):
-            if known.rival:
-                sources.append(Source("the chosen rival", _placed([known.rival], track), True))
-            if known.references:
-                sources.append(Source("the stored best", _placed(known.references[:1], track)))
+        if track is not None and known.rival and same_layout(track, known.track):
+            sources.append(Source("the chosen rival", _placed([known.rival], track), True))
+    if track is not None and first.references:
+        sources.append(Source("the stored best", _placed(first.references[:1], track)))
     return sources
 
 

@@ -54,7 +54,7 @@ _PHRASES: dict[Kind, tuple[str, str, str]] = {
     ),
     "brake_long": (
         "Holding the brake",
-        "Releasing the brake {distance} later than on {lap}, which loses {lost}",
+        "On the brake for {distance} longer than on {lap}, which loses {lost}",
         "Release the brake before the apex and let the car roll.",
     ),
     "late_throttle": (
@@ -128,18 +128,18 @@ def done_well(analysis: Analysis, units: Units) -> tuple[int | None, str] | None
             )
             return section.corner.number, text
     steady = [
-        (float(passes.lost_s[rows].std() / np.sqrt(passes.section_s[rows].mean())), index)
+        (float(passes.section_s[rows].std() / np.sqrt(passes.section_s[rows].mean())), index)
         for index, passes in enumerate(analysis.passes)
         if passes.section not in to_fix and len(rows := clean_rows(passes)) >= ENOUGH_PASSES
     ]
     if steady:
         passes = analysis.passes[min(steady)[1]]
         rows = clean_rows(passes)
-        off_s = np.abs(passes.lost_s[rows] - np.median(passes.lost_s[rows]))
+        off_s = np.abs(passes.section_s[rows] - np.median(passes.section_s[rows]))
         within_s = max(float(np.ceil(np.percentile(off_s, 75, method="higher") * 100) / 100), 0.01)
         return passes.section.corner.number, (
             f"{passes.section.label} is your steadiest corner: {(off_s <= within_s).sum()} of "
-            f"{len(passes.lost_s)} passes within {within_s:.2f} s of your usual time, with "
+            f"{len(passes.section_s)} passes within {within_s:.2f} s of your usual time, with "
             f"{speed(float(np.median(passes.min_mps[rows])), units)} at the apex."
         )
     top = speed(float(best.speed_mps.max()), units)

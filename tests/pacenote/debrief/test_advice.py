@@ -42,6 +42,7 @@ def is_at(opportunity, corner):
         ("brake_long", False),
         ("late_throttle", False),
         ("coast", False),
+        ("hot", False),
         ("brake_early", True),
         ("late_throttle", True),
     ],
@@ -57,6 +58,23 @@ def test_the_costliest_habit_comes_first_with_its_cause_and_gain(surveyed, kind,
     assert first["gain_s"] == pytest.approx(sum(each.cost_s for each in made) / 8, rel=0.25)
     assert re.search(rf"\d.* than on lap {first['reference']['lap']}\b", first["cause"])
     assert is_at(second, driven.truth.corners[2])
+
+
+def test_a_tow_is_not_blamed_on_the_corner_before_it(surveyed):
+    driven = session(laps=10, habits=[Habit(1, "hot", 0.5)])
+    first, *others = make_debrief([surveyed(driven.log)]).document()["opportunities"]
+    assert (first["kind"], is_at(first, driven.truth.corners[0])) == ("hot", True)
+    assert all(each["gain_s"] < 0.1 for each in others)
+
+
+def test_a_late_throttle_that_runs_into_the_next_corner_is_counted_once(surveyed):
+    circuit, chicane = circuit_for(362, CARS["gt"]), 5
+    habits = [Habit(chicane, "late_throttle", 0.45)]
+    driven = simulate(1, 8, circuit=circuit, driver=STEADY, habits=habits, in_lap=False)
+    first, second, *_ = make_debrief([surveyed(driven.log)]).document()["opportunities"]
+    true_s = sum(mistake.cost_s for mistake in driven.truth.mistakes) / 8
+    assert (first["kind"], first["gain_s"]) == ("late_throttle", pytest.approx(true_s, rel=0.25))
+    assert second["gain_s"] < true_s / 2
 
 
 def test_traffic_and_one_off_mistakes_are_not_habits(surveyed):

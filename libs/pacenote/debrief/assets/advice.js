@@ -97,7 +97,7 @@ function opportunity(found, rank) {
   const section = DATA.sections.find(({ from_m: from }) => from === found.from_m);
   const inside = new Set(pointsBetween(found.from_m, found.to_m).map(wrapped));
   const map = trackMap(EAST, NORTH, { width: 140, tallest: 105, stroke: 5, margin: 7 });
-  const often = found.habit ? ` On ${found.laps.length} of ${found.passes} clean passes.` : "";
+  const often = found.habit ? ` On ${found.laps.length} of ${found.passes} passes.` : "";
   return el("article.card.opportunity", null,
     el("header", null,
       el("div", null,
