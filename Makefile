@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# pip compiles what it copies, and an editable install is not copied.
+COMPILE := $(BIN)/python -m compileall -q libs services models
 
 .PHONY: setup demo test lint bench protos
 
@@ -34,8 +36,10 @@ $(BIN)/pip:
 
 .venv/.core: pyproject.toml | $(BIN)/pip
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/.everything: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
+	$(COMPILE)
 	touch .venv/.core $@

@@ -7,6 +7,7 @@ commands that read the public recordings are timed where PACENOTE_TEST_DATA has 
 """
 
 import argparse
+import compileall
 import inspect
 import os
 import shlex
@@ -29,7 +30,8 @@ from pacenote.session import Start
 from pacenote.simulator import simulate
 
 MINUTES = {"small": 2, "usual": 20, "large": 200}
-DATA = Path(os.environ.get("PACENOTE_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("PACENOTE_TEST_DATA", ROOT.parent / "shared/data")).resolve()
 COACH, SOUND = "`coach --no-audio`", "The sound alone"
 
 
@@ -177,6 +179,8 @@ def main():
     parser.add_argument("--sizes", default=",".join(MINUTES))
     options, timings = parser.parse_args(), Timings()
     groups = [GROUPS[name] for name in options.only.split(",")]
+    for folder in ("libs", "services", "models"):  # As an install leaves them.
+        compileall.compile_dir(ROOT / folder, quiet=1)
     with TemporaryDirectory() as shelf:
         for group in groups:
             for size in ["small"] if group in SIZELESS else options.sizes.split(","):
