@@ -5,14 +5,16 @@ So a straight belongs to the corner that leads onto it, whose exit decides its s
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from pacenote.debrief.traces import Trace, grid_of, smoothed
 from pacenote.rows import Floats
+from pacenote.track.dips import corner_at, turning_points
 from pacenote.track.model import Corner, Track
 
-_SEPARATE = (0.07, 0.03)
+_SEPARATE = (0.067, 0.03)
 """Two slow points are separate corners if the car gains this share of its speed between them. The
 second is for a flowing circuit, which would otherwise have too few sections."""
 _FEW_SECTIONS = 5
@@ -55,7 +57,7 @@ def find_sections(track: Track, traces: Sequence[Trace]) -> list[Section]:
     ]
     sections: list[Section] = []
     for start, apex, end in zip(cuts, apexes, [*cuts[1:], cuts[0] + count], strict=True):
-        corner = _nearest(track, apex * step_m)
+        corner = corner_at(track, apex * step_m)
         past = {c.number: (c.apex_m / step_m - start) % count for c in track.corners}
         label = corner.name or f"Turn {corner.number}"
         if earlier := sum(section.corner == corner for section in sections):
@@ -85,31 +87,16 @@ def _apexes(quick_mps: Floats, usual_mps: Floats, separate: float, step_m: float
 
 
 def _slow_points(speed_mps: Floats, separate: float) -> list[int]:
-    fastest = int(speed_mps.argmax())
-    speed = np.roll(speed_mps, -fastest)
-    values = speed.tolist()
-    found, peak, extreme, falling = [], 0, 0, True
-    for point, value in enumerate([*values, np.inf]):
-        if falling and value > values[extreme] * (1 + separate):
-            # A long corner has a flat bottom, whose lowest point is a matter of noise.
-            bottom = np.flatnonzero(speed[peak:point] <= 1.01 * values[extreme])
-            found.append((peak + int(np.median(bottom)) + fastest) % len(values))
-            extreme, falling = point, False
-        elif not falling and value * (1 + separate) < values[extreme]:
-            peak, extreme, falling = extreme, point, True
-        elif (value < values[extreme]) == falling:
-            extreme = point
+    count, slowest = len(speed_mps), int(speed_mps.argmin())
+    speed = speed_mps[np.arange(slowest, slowest + 2 * count) % count]
+    peaks, _ = turning_points(speed[: count + 1].tolist(), separate)
+    found = []
+    for peak, following in pairwise([*peaks, *(each + count for each in peaks[:1])]):
+        # A long corner has a flat bottom, whose lowest point is a matter of noise.
+        between = speed[peak:following]
+        bottom = np.flatnonzero(between <= 1.01 * between.min())
+        found.append((slowest + peak + int(np.median(bottom))) % count)
     return found
-
-
-def _nearest(track: Track, at_m: float) -> Corner:
-    def apart(corner: Corner) -> tuple[bool, float]:
-        past_m = (at_m - corner.entry_m) % track.length_m
-        outside = past_m > (corner.exit_m - corner.entry_m) % track.length_m
-        half_m = track.length_m / 2
-        return outside, abs((corner.apex_m - at_m + half_m) % track.length_m - half_m)
-
-    return min(track.corners, key=apart)
 
 
 def _cut(speeds: Floats, quick: Floats, before: int, apex: int, step_m: float) -> int:
