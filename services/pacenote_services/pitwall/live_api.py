@@ -13,8 +13,8 @@ from fastapi import APIRouter, Body, HTTPException, Response, WebSocket, WebSock
 from starlette.websockets import WebSocketDisconnected
 
 from pacenote.errors import PacenoteError
+from pacenote.names import checked_name
 from pacenote.rows import FRAME_S
-from pacenote.store.edits import checked_name
 from pacenote.v1.car_pb2 import Control
 from pacenote.v1.frame_pb2 import Coaching
 from pacenote.wire import subjects

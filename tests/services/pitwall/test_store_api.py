@@ -5,12 +5,13 @@ import http.client
 import io
 import os
 import signal
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from pacenote.store import Store
+from pacenote_services.runner.sideline import MOST_JOBS
 
 
 def edit(api, **change):
@@ -67,6 +68,21 @@ def test_an_upload_that_breaks_off_stores_nothing(wall, api, make_file, wait_for
         wait_for(lambda: list(wall.home.glob("uploads/*/log")))
     wait_for(lambda: not list(wall.home.glob("uploads/*")))
     assert Store().sessions() == before
+
+
+def test_a_busy_library_says_so_to_an_upload_that_is_still_arriving(wall, api, wait_for):
+    with ExitStack() as waiting:
+        for _ in range(MOST_JOBS):
+            connection = http.client.HTTPConnection(wall.network.pitwall)
+            waiting.callback(connection.close)
+            connection.putrequest("POST", "/api/logs")
+            connection.putheader("content-length", 2)
+            connection.endheaders(b"x")
+        wait_for(lambda: len(list(wall.home.glob("uploads/*/log"))) == MOST_JOBS)
+        answers = [api.post("logs", content=bytes(2_000_000)) for _ in range(30)]
+    assert {answer.status_code for answer in answers} == {429}
+    assert "try again" in answers[0].json()["detail"]
+    wait_for(lambda: not list(wall.home.glob("uploads/*")))
 
 
 def test_a_debrief_follows_every_edit(api, store_log):

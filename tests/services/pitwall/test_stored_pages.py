@@ -66,7 +66,7 @@ def test_two_drivers_are_compared_and_their_progress_is_drawn(page, make_file, s
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_a_lap_is_excluded_or_locked_and_a_session_reassigned_or_deleted(page, store_log):
+def test_a_lap_is_excluded_or_locked_and_a_session_reassigned(page, store_log):
     session, store = store_log(42, driver="Di", car="kart"), Store()
     page.goto(f"/#/session/{session['id']}")
     rows, dialog = page.locator(".lap-table tbody tr"), page.get_by_role("dialog")
@@ -92,13 +92,31 @@ def test_a_lap_is_excluded_or_locked_and_a_session_reassigned_or_deleted(page, s
     dialog.get_by_role("button", name="Save").click()
     expect(page.locator("h1")).to_contain_text(MARKUP)
 
-    # A redraw for the edit above may still be on its way when the session goes.
-    page.expected_errors.append("400 (Bad Request)")
-    page.get_by_role("button", name="Delete").click()
-    dialog.get_by_role("button", name="Delete").click()
-    expect(page.get_by_text("The session is deleted.")).to_be_visible()
+
+def test_a_redraw_neither_swallows_a_click_nor_asks_for_a_deleted_session(page, api, store_log):
+    session, held = store_log(45), []
+    page.goto(f"/#/session/{session['id']}")
+
+    def change_elsewhere(driver):
+        with page.expect_request("**/api/sessions/*") as redraw:
+            api.post("edits", json={"reassign": {"session": session["id"], "driver": driver}})
+        return redraw.value
+
+    page.get_by_role("button", name="Delete").hover()
+    page.mouse.down()
+    change_elsewhere("Ed").response().finished()
+    page.wait_for_timeout(200)
+    page.mouse.up()
+    expect(page.locator("h1")).to_contain_text("Ed")
+
+    page.route("**/api/sessions/*", lambda route: held.append(route))
+    change_elsewhere("Flo")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.locator("h1")).to_have_text("Sessions")
-    assert not store.recording_path(session["id"]).exists()
+    assert Store().recording_path(session["id"]).exists()
+    held.pop().continue_()
+    expect(page.get_by_text("The session is deleted.")).to_be_visible()
+    assert not Store().recording_path(session["id"]).exists()
 
 
 def test_a_corner_is_named_and_the_start_line_moved_to_a_click(page, store_log, wait_for):

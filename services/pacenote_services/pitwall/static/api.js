@@ -22,8 +22,12 @@ export async function request(path, options) {
   return response;
 }
 
+let reading;
+
 export async function get(...parts) {
-  return (await request(parts.map(encodeURIComponent).join("/"))).json();
+  const answer = request(parts.map(encodeURIComponent).join("/"));
+  reading = Promise.allSettled([reading, answer]).then(() => null);
+  return (await answer).json();
 }
 
 export function post(path, body) {
@@ -31,8 +35,9 @@ export function post(path, body) {
   return request(path, { method: "POST", headers, body: JSON.stringify(body) });
 }
 
-/** `change` is an `Edit` of store.proto. */
-export function edit(change) {
+/** `change` is an `Edit` of store.proto. It waits for earlier reads, since it may remove what they ask for. */
+export async function edit(change) {
+  await reading;
   return post("edits", change);
 }
 

@@ -41,6 +41,8 @@ async function draw() {
   const mine = (drawing = Promise.resolve().then(() => page.draw(argument, feed)).catch((error) =>
     failure("This page cannot be shown", error, el("button", { onclick: draw }, "Try again"))));
   const node = await mine;
+  // A button that is replaced while it is held down is never clicked.
+  while (byId("main").matches(":active")) await new Promise(requestAnimationFrame);
   if (mine !== drawing || (page.stored && !page.form && node.isEqualNode(shown))) return;
   const focused = document.activeElement?.dataset.key;
   shown = node;
