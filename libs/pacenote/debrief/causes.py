@@ -64,13 +64,15 @@ def faults(passes: Passes) -> dict[Kind, Floats]:
 
 
 def describe(passes: Passes, deficit: Deficit, kind: Kind) -> Cause:
-    """Both passes are typical of their group, so that the picture neither flatters nor misleads."""
-    fault, speed, apex = faults(passes)[kind], passes.speed_mps, deficit.stretch.apex
+    """Each pass is typical of its group in shape and in time, so the picture shows the gain."""
+    fault, stretch, apex = faults(passes)[kind], passes.stretch, passes.stretch.apex
+    taken_s = stretch.taken_s[:, stretch.start : stretch.end]
     quick, slow = (rows[np.isfinite(fault[rows])] for rows in (deficit.quick, deficit.slow))
 
     def typical(group: Ints, among: Floats) -> int:
         rows = group[among <= middle(among)]
-        return int(rows[np.abs(speed[rows] - middle(speed[group])).sum(axis=1).argmin()])
+        off_s = taken_s[rows] - taken_s[group].mean(axis=0)
+        return int(rows[(np.abs(off_s).sum(axis=1) + 2 * np.abs(off_s.sum(axis=1))).argmin()])
 
     reference = typical(quick, fault[quick])
     example = typical(slow, np.abs(fault[slow] - middle(fault[slow])))

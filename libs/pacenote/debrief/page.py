@@ -11,7 +11,7 @@ from typing import Any
 ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("theme.css", "debrief.css")
 _SCRIPTS = (
-    *("dom.js", "chart.js", "map.js", "data.js"),
+    *("dom.js", "terms.js", "chart.js", "map.js", "data.js"),
     *("advice.js", "compare.js", "tables.js", "driving.js", "main.js"),
 )
 

@@ -63,6 +63,14 @@ def test_two_drivers_are_compared_and_their_progress_is_drawn(page, make_file, s
     page.goto("/#/progress")
     expect(circuit.locator(".chart .point")).to_have_count(3)
     expect(circuit.get_by_role("row").filter(has_text=MARKUP)).to_be_visible()
+    first_s, latest_s = (
+        each.best_s
+        for each in Store().sessions()
+        if each.driver == "=1+1" and each.source.startswith("circuit-41")
+    )
+    expect(circuit.get_by_role("row").filter(has_text="=1+1")).to_contain_text(
+        f"{abs(latest_s - first_s):.3f}"
+    )
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

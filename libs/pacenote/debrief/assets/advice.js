@@ -15,10 +15,6 @@ const EVIDENCE = {
   line: ["throttle"],
 };
 
-function plural(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** Keeps each number on the same line as its unit. */
 function unbroken(text) {
   return text.replace(/(\d) (km\/h|mph|ft|m|s)\b/g, "$1\u00a0$2").replaceAll("km/h", "km/\u2060h");
@@ -97,7 +93,8 @@ function opportunity(found, rank) {
   const section = DATA.sections.find(({ from_m: from }) => from === found.from_m);
   const inside = new Set(pointsBetween(found.from_m, found.to_m).map(wrapped));
   const map = trackMap(EAST, NORTH, { width: 140, tallest: 105, stroke: 5, margin: 7 });
-  const often = found.habit ? ` On ${found.laps.length} of ${found.passes} passes.` : "";
+  const often = !found.habit ? "" : found.reference.session ? ` Typical of your ${found.passes} passes.`
+    : ` On ${found.laps.length} of ${found.passes} passes.`;
   return el("article.card.opportunity", null,
     el("header", null,
       el("div", null,
@@ -123,7 +120,9 @@ function evidence(found, section, lap, reference) {
   const [pedal, mark] = EVIDENCE[found.kind];
   const lead = section.apex_m - found.from_m;
   const reach = ["later_bends", "line"].includes(found.kind) ? Infinity : Math.max(1.3 * lead, TRACES.length / 16);
-  const points = pointsBetween(found.from_m, Math.min(found.to_m, section.apex_m + reach));
+  // In a chicane, a slow exit shows only in the next corner.
+  const end = Math.max(found.to_m, section.apex_m + 0.6 * lead);
+  const points = pointsBetween(found.from_m, Math.min(end, section.apex_m + reach));
   const x = points.map((point) => (point * STEP - section.apex_m) * units().perM);
   const formatX = (value) => (value ? `${signed(value, 0)} ${units().distance}` : "apex");
   const marks = ({ toX, top, bottom }) => [[found.reference, "good"], [found.example, "bad"]].map(([pass, style]) => {

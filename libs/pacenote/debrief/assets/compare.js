@@ -18,7 +18,7 @@ function comparison() {
 
 function pickers() {
   const lapPicker = (key, label, style) => {
-    const text = (lap) => `${lap.label} · ${lapClock(lap.time_s)}${["flying", "ideal"].includes(lap.kind) ? "" : ` (${lap.kind})`}`;
+    const text = (lap) => [lap.label, lapClock(lap.time_s), lapNote(lap)].filter(Boolean).join(" · ");
     const select = el("select", { "aria-label": label, onchange: () => show({ [key]: LAPS[select.value] }) },
       LAPS.map((lap) => el("option", { value: lap.row }, text(lap))));
     watch([key], () => (select.value = view[key].row));

@@ -6,11 +6,6 @@ const BY_DISTANCE = TRACES.axis === "distance";
 const STEP = TRACES.length / (TRACES.points - 1);
 const CHANNELS = new Map(TRACES.channels.map((channel) => [channel.name, channel]));
 
-const UNITS = {
-  metric: { speed: "km/h", perMps: 3.6, distance: "m", perM: 1, far: "km", farM: 1000 },
-  imperial: { speed: "mph", perMps: 1 / 0.44704, distance: "ft", perM: 1 / 0.3048, far: "mi", farM: 1609.344 },
-};
-
 const PHASES = {
   straight: ["Flat out", "#56b4e9"],
   braking: ["Braking", "#d55e00"],
@@ -103,7 +98,7 @@ const view = { units: DATA.units, lap: null, reference: null, zoom: null, extra:
 let watchers = [];
 
 function units() {
-  return UNITS[view.units];
+  return unitsNamed(view.units);
 }
 
 function speedOf(kmh) {

@@ -11,10 +11,6 @@ function lapsPart() {
       several && el("div.stack", null, lapTimes(), idealLap())));
 }
 
-function counts(lap) {
-  return lap.kind === "flying" && !lap.excluded;
-}
-
 function lapTable() {
   const own = DATA.laps.filter((lap) => lap.session === 0 && counts(lap));
   const sectors = DATA.laps[0].splits_s.map((_, i) => `S${i + 1}`);
@@ -24,7 +20,7 @@ function lapTable() {
   };
   return table(["Lap", "Time", "Gap", ...sectors, `Top, ${units().speed}`], DATA.laps.map((lap) => {
     const drawn = findLap(lap.session, lap.number);
-    const tag = lap.excluded ? "excluded" : lap.kind !== "flying" && lap.kind;
+    const tag = lapNote(lap);
     return {
       onclick: drawn && view.reference && (() => showInComparison({ lap: drawn, zoom: null })),
       cells: [
@@ -109,10 +105,6 @@ function cornersPart() {
     el("div.card", null, el("div.scroll", null, table(widest ? [...headers, "Consistency, s", ""] : headers, rows))));
 }
 
-function cueName({ kind }) {
-  return kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " ");
-}
-
 function cuesCard() {
   if (!DATA.cues.length) {
     return emptyState("The coach said nothing", "It is silent in the pits, on slow laps, until it has seen two flying laps, and whenever you are on target.");
@@ -125,7 +117,7 @@ function cuesCard() {
     return {
       onclick: lap && at != null && (() => showInComparison({ lap, zoom })),
       cells: [lapClock(cue.time_s, 1), cue.lap || "–", cue.corner ?? "–",
-        cue.text ? el("b", null, `“${cue.text}”`) : el("span.badge", null, cueName(cue)), cue.reason],
+        cue.text ? el("b", null, `“${cue.text}”`) : el("span.badge", null, cueName(cue)), capital(cue.reason)],
     };
   };
   const more = () => {
@@ -145,10 +137,7 @@ function cuesCard() {
 }
 
 function sensorsPart() {
-  const names = { g_lat: "Lateral g", g_long: "Longitudinal g", rpm: "Engine speed" };
-  const styles = { ok: ".good", dead: ".bad", repaired: ".bad" };
-  const rows = Object.entries(DATA.health).map(([kind, { status, reason }]) =>
-    [names[kind] ?? cueName({ kind }), el(`span.badge${styles[status] ?? ""}`, null, status), reason]);
+  const rows = sensorsIn(DATA.health).map(([name, { status, reason }]) => [name, statusBadge(status), capital(reason)]);
   return part("sensors", "Sensors", "Sensors", "", el("div.card.stack", null,
     el("div.scroll", null, table(["Channel", "<Status", "<Why"], rows)),
     DATA.notes.map((note) => el("p.muted.small", null, note))));

@@ -2,7 +2,7 @@
 
 export const UNREACHABLE = "The pit wall does not answer. Is it still running?";
 
-export function sentence(text) {
+function sentence(text) {
   return text.replace(/^[a-z]+(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
 }
 

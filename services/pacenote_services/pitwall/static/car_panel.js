@@ -8,13 +8,9 @@ import { lapTable } from "./lap_table.js";
 import { ask, card, complain, notify } from "./parts.js";
 import { sensorList } from "./sensors.js";
 import { units } from "./settings.js";
-import { el, lapClock, replace, setClass, setText } from "./shared.js";
+import { capital, cueName, el, lapClock, replace, setBadge, setText } from "./shared.js";
 import { lapCharts } from "./traces.js";
-import { capital, cornerName, driverName, speed } from "./words.js";
-
-const PULSES = new Map(Object.entries({
-  hot: "Tone: too fast", pace: "Tone: too slow", brake: "Pulse: brake", warning: "Pulse: warning",
-}));
+import { cornerName, driverName, speed } from "./words.js";
 
 /** Three elements to lay out (now, laps, sensors), and update(car). */
 export function carPanel() {
@@ -41,9 +37,8 @@ export function carPanel() {
 
   function update(chosen) {
     if (car !== chosen) [car, drawn] = [chosen, {}];
-    const frame = present(car), { text, tone } = stateOf(car);
-    setText(state, text);
-    setClass(state, `badge ${tone}`);
+    const frame = present(car);
+    setBadge(state, stateOf(car));
     delta.show(frame.delta_s);
     setText(figures[0], speed(frame.speed_mps));
     setText(figures[1], lapClock(frame.lap_time_s, 1));
@@ -83,7 +78,7 @@ function cueList({ cues, outline }) {
   return el("ul.lines", null, cues.toReversed().map(({ kind, text, reason, corner, lap }) => {
     const turn = corner != null && cornerName(outline?.corners.find((each) => each.number === corner) ?? { number: corner });
     return el("li", null,
-      el("div", null, el("strong", null, text ? `“${text}”` : PULSES.get(kind) ?? capital(kind)),
+      el("div", null, el("strong", null, text ? `“${text}”` : cueName({ kind })),
         reason && el("p.muted.small", null, capital(reason))),
       el("span.muted.small.where", null, [lap && `Lap ${lap}`, turn].filter(Boolean).join(" · ")));
   }));

@@ -2,7 +2,8 @@
 
 import { edit, get } from "./api.js";
 import { outlineMap } from "./map.js";
-import { el, replace } from "./shared.js";
+import { el, plural, replace } from "./shared.js";
+import { circuitName, length } from "./words.js";
 
 /** Each circuit gains its `sessions`, oldest first. The circuit last driven comes first. */
 export async function loadCatalogue() {
@@ -43,8 +44,14 @@ export function debriefLink(sessions) {
 
 const shapes = new Map();
 
+export function circuitTitle(circuit) {
+  return el("a.circuit-title", { href: `#/circuit/${circuit.id}` }, thumbnail(circuit), el("div", null,
+    el("h2", null, circuitName(circuit)),
+    el("p.muted.small", null, `${length(circuit.length_m)} · ${plural(circuit.sessions.length, "session")}`)));
+}
+
 /** A small map that fills itself in. Only the shape is shown, so it is fetched once. */
-export function thumbnail({ id }) {
+function thumbnail({ id }) {
   const node = el("div.thumbnail", { "aria-hidden": "true" });
   const options = { closed: false, numbered: false, width: 72, tallest: 52, stroke: 3.5, margin: 3 };
   if (!shapes.has(id)) shapes.set(id, get("circuits", id));

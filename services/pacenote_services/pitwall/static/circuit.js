@@ -2,18 +2,17 @@
 
 import { edit, get } from "./api.js";
 import { change, loadCatalogue, quickest } from "./catalogue.js";
-import { indexAt, outlineMap, pointOf } from "./map.js";
+import { indexAt, largeMap, pointOf } from "./map.js";
 import { ask, card, complain, heading, notify } from "./parts.js";
 import { progressOf } from "./progress.js";
 import { unlock } from "./session.js";
-import { el, lapClock, replace, table } from "./shared.js";
-import { capital, circuitName, crewName, length, plural } from "./words.js";
+import { capital, el, lapClock, plural, replace, table } from "./shared.js";
+import { circuitName, crewName, distance, length } from "./words.js";
 
 export async function circuitPage(id) {
   const [outline, { circuits }] = await Promise.all([get("circuits", id), loadCatalogue()]);
   const circuit = circuits.find((each) => each.id === outline.id);
-  const narrow = innerWidth < 720;
-  const map = outlineMap(outline, { width: narrow ? 360 : 700, tallest: narrow ? 300 : 440, stroke: narrow ? 7 : 10 });
+  const map = largeMap(outline);
   const rename = () => ask({
     title: "Rename the circuit",
     fields: { name: { label: "Name", value: outline.name } },
@@ -58,7 +57,7 @@ function mapCard(outline, map, sessions) {
     const index = slider.valueAsNumber;
     map.car(index);
     save.disabled = !index;
-    replace(where, index ? `${length((index / last) * outline.length_m)} after the present line` : "Click the map, or drag the slider.");
+    replace(where, index ? `${distance((index / last) * outline.length_m)} after the present line` : "Click the map, or drag the slider.");
   }
 
   function confirm() {
@@ -89,7 +88,7 @@ function cornersCard(outline, map) {
       onchange: ({ target }) => edit({ name_corner: { track: outline.id, corner: number, name: target.value } })
         .then(() => notify(`Turn ${number} is saved.`), complain),
     }),
-    capital(direction), length(apex_m),
+    capital(direction), distance(apex_m),
   ]);
   return card("Corners", null, el("div.scroll.corners", null, table(["Turn", "<Name", "<Way", "Apex"], rows)));
 }

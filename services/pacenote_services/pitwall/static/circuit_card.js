@@ -2,10 +2,10 @@
 
 import { toneOf } from "./delta.js";
 import { bestLap, present, stateOf } from "./feed.js";
-import { outlineMap, toPlane } from "./map.js";
+import { largeMap, toPlane } from "./map.js";
 import { faultsOf } from "./sensors.js";
-import { clamp, el, lapClock, replace, setClass, setText, signed, table } from "./shared.js";
-import { circuitName, length, plural } from "./words.js";
+import { clamp, el, lapClock, plural, replace, setBadge, setClass, setText, signed, table } from "./shared.js";
+import { circuitName, driverName, length } from "./words.js";
 
 /** "gt-77" is 77, and "kart" is KAR. */
 export function tagOf(id) {
@@ -22,8 +22,7 @@ export function circuitCard(choose) {
   let outline, map, order = "";
 
   function drawMap(venue) {
-    const narrow = innerWidth < 720;
-    map = outline && outlineMap(outline, { width: narrow ? 360 : 700, tallest: narrow ? 280 : 400, stroke: narrow ? 7 : 10 });
+    map = outline && largeMap(outline);
     replace(drawing, map);
     const known = outline?.length_m;
     setText(title, known ? circuitName({ ...outline, name: outline.name || venue }) : outline ? "Learning the circuit" : "No position yet");
@@ -84,9 +83,8 @@ function entryOf(car, choose) {
   let laps, about, health;
 
   function update(chosen) {
-    const now = present(car), { text, tone } = stateOf(car);
-    setText(state, text);
-    setClass(state, `badge ${tone}`);
+    const now = present(car);
+    setBadge(state, stateOf(car));
     setText(lap, car.now?.lap ? `${car.now.lap}` : "–");
     setText(delta, signed(now.delta_s));
     setClass(delta, toneOf(now.delta_s));
@@ -102,7 +100,7 @@ function entryOf(car, choose) {
     }
     if (about !== car.about || health !== car.health) {
       ({ about, health } = car);
-      setText(driver, about.driver && about.driver !== "driver" ? about.driver : car.id);
+      setText(driver, driverName(about.driver, car.id));
       warning.title = faultsOf(car).join("\n");
       warning.hidden = !warning.title;
     }

@@ -6,7 +6,7 @@ import { deltaBar } from "./delta.js";
 import { Feed, bestLap, present, stateOf } from "./feed.js";
 import { signIn } from "./login.js";
 import { failure, heading } from "./parts.js";
-import { el, emptyState, lapClock, replace, setClass, setText } from "./shared.js";
+import { el, emptyState, lapClock, replace, setBadge, setText } from "./shared.js";
 import { startSpeaker } from "./speaker.js";
 import { driverName } from "./words.js";
 
@@ -70,19 +70,16 @@ function dashboard(id) {
     if (frame !== car?.now) [frame, frameMs] = [car?.now, nowMs];
     const fresh = nowMs - frameMs < STALE_MS, now = fresh ? present(car) : {};
     const known = car && (fresh || car.about.link !== "live");
-    const { text, tone } = known ? stateOf(car) : { text: "No signal", tone: "bad" };
-    setText(who, car?.about.driver && car.about.driver !== "driver" ? car.about.driver : id);
-    setText(state, text);
-    setClass(state, `badge ${tone}`);
+    setText(who, driverName(car?.about.driver, id));
+    setBadge(state, known ? stateOf(car) : { text: "No signal", tone: "bad" });
     delta.show(now.delta_s);
     setText(times[0][1], lapClock(now.lap_time_s, 1));
     setText(times[1][1], lapClock(car?.laps.at(-1)?.time_s, 2));
     setText(times[2][1], lapClock(car && bestLap(car)?.time_s, 2));
     drawWords(car, now);
 
-    const [label, colour] = SOUND[speaker?.state()] ?? ["", ""];
-    setText(sound, label);
-    setClass(sound, `badge ${colour}`);
+    const [text, tone] = SOUND[speaker?.state()] ?? ["", ""];
+    setBadge(sound, { text, tone });
     sound.hidden = !speaker;
     start.hidden = speaker != null && speaker.state() !== "paused";
     setText(mute, muted ? "Unmute" : "Mute");

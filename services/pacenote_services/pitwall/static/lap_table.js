@@ -1,11 +1,6 @@
 // Laps with their sectors. The quickest of each column is marked.
 
-import { el, extent, fixed, lapClock, signed, table } from "./shared.js";
-import { LAP_KINDS } from "./words.js";
-
-export function counts(lap) {
-  return lap.kind === "flying" && !lap.excluded;
-}
+import { counts, el, extent, fixed, lapClock, lapNote, signed, table } from "./shared.js";
 
 /** `badgesOf(lap)` goes beside its number, and `actionsOf(lap)` in a last column. */
 export function lapTable(laps, { badgesOf, actionsOf } = {}) {
@@ -18,7 +13,7 @@ export function lapTable(laps, { badgesOf, actionsOf } = {}) {
   const node = table(actionsOf ? [...headers, ""] : headers, laps.map((lap) => {
     const time = (seconds, leastS, text) =>
       el(!counts(lap) ? "span.muted" : seconds === leastS ? "span.quickest" : "span", null, text);
-    const why = lap.excluded ? "Excluded" : LAP_KINDS[lap.kind];
+    const why = lapNote(lap);
     return [
       [`${lap.number} `, why && el("span.badge", null, why), badgesOf?.(lap)],
       time(lap.time_s, bestS, lapClock(lap.time_s)),

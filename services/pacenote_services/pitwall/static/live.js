@@ -4,9 +4,8 @@ import { carPanel } from "./car_panel.js";
 import { circuitCard } from "./circuit_card.js";
 import { isNear, pointOf } from "./map.js";
 import { heading } from "./parts.js";
-import { el, setText } from "./shared.js";
+import { el, plural, setText } from "./shared.js";
 import { chooseLogButton } from "./upload.js";
-import { plural } from "./words.js";
 
 const SAME_LENGTH = 0.03;
 const SAME_VENUE_M = 400;

@@ -12,6 +12,10 @@ export function outlineMap(outline, { numbered = true, ...options } = {}) {
   return trackMap(outline.x_m, outline.y_m, { closed: outline.length_m != null, labels, ...options });
 }
 
+export function largeMap(outline) {
+  return outlineMap(outline, innerWidth < 720 ? { width: 360, tallest: 280, stroke: 7 } : { width: 700, tallest: 400, stroke: 10 });
+}
+
 /** Metres east and north on the outline's own plane. */
 export function toPlane({ origin_deg, m_per_deg }, { latitude_deg, longitude_deg }) {
   const turn = ((longitude_deg - origin_deg[1] + 540) % 360) - 180;

@@ -1,10 +1,10 @@
 // Lap times across days, for each driver and car at each circuit.
 
-import { byCrew, debriefLink, loadCatalogue, quickest, thumbnail } from "./catalogue.js";
+import { byCrew, circuitTitle, debriefLink, loadCatalogue, quickest } from "./catalogue.js";
 import { toneOf } from "./delta.js";
 import { heading } from "./parts.js";
 import { el, emptyState, extent, lapClock, lineChart, polyline, signed, svg, table } from "./shared.js";
-import { circuitName, crewName, day, length, plural, when } from "./words.js";
+import { crewName, day, when } from "./words.js";
 
 /** Each has a shape of its own, so the chart can be read without colour. */
 const MARKS = [
@@ -19,11 +19,7 @@ export async function progressPage() {
   const circuits = (await loadCatalogue()).circuits.filter((circuit) => quickest(circuit.sessions));
   return el("div", null, heading(null, "Progress", "Each session's best lap, with a line up to its typical lap"),
     el("div.column", null, circuits.length ? circuits.map((circuit) => el("div.card.stack", null,
-      el("div.row.spread", null,
-        el("a.circuit-title", { href: `#/circuit/${circuit.id}` }, thumbnail(circuit), el("div", null,
-          el("h2", null, circuitName(circuit)),
-          el("p.muted.small", null, `${length(circuit.length_m)} · ${plural(circuit.sessions.length, "session")}`))),
-        el("a.button", { href: `#/circuit/${circuit.id}` }, "Edit circuit")),
+      el("div.row.spread", null, circuitTitle(circuit), el("a.button", { href: `#/circuit/${circuit.id}` }, "Edit circuit")),
       progressOf(circuit)))
       : emptyState("No flying lap is stored yet", "Drop a log on this page. Progress shows once a circuit has two sessions.")));
 }
@@ -69,12 +65,14 @@ function chart(circuit, crews) {
 
 function standings(crews) {
   const leader = quickest(crews[0] ?? []);
-  return table(["<Driver", "Sessions", "First best", "Best", "Change", "Gap", ""], crews.map((own, crew) => {
-    const [first] = own, best = quickest(own), gainS = own.length > 1 ? best.best_s - first.best_s : null;
+  return table(["<Driver", "Sessions", "Latest", "Best", "Since the first", "Gap", ""], crews.map((own, crew) => {
+    const [first, latest, best] = [own[0], own.at(-1), quickest(own)];
+    const gainS = own.length > 1 ? latest.best_s - first.best_s : null;
     const mark = MARKS[crew] && svg(`svg.crew-mark.${MARKS[crew][0]}`, { viewBox: "-7 -7 14 14" }, svg("path.point", { d: MARKS[crew][1] }));
-    const pair = best !== leader ? ["With the quickest", best, leader] : first !== best && ["First with best", first, best];
+    const pair = best !== leader ? ["With the quickest", best, leader]
+      : latest !== best ? ["Latest with best", latest, best] : first !== best && ["First with best", first, best];
     return [
-      [mark, crewName(best)], `${own.length}`, lapClock(first.best_s),
+      [mark, crewName(best)], `${own.length}`, lapClock(latest.best_s),
       el("a", { href: `#/session/${best.id}` }, el(best === leader ? "span.quickest" : "span", null, lapClock(best.best_s))),
       el("span", { class: toneOf(gainS) }, signed(gainS, 3)),
       el("span.muted", null, best === leader ? "" : signed(best.best_s - leader.best_s, 3)),

@@ -2,10 +2,10 @@
 
 import { get } from "./api.js";
 import { change, debriefLink, loadCatalogue } from "./catalogue.js";
-import { counts, lapTable } from "./lap_table.js";
+import { lapTable } from "./lap_table.js";
 import { ask, card, complain, heading, notify } from "./parts.js";
-import { el, emptyState, lapClock, tile } from "./shared.js";
-import { circuitName, crewName, duration, plural, when } from "./words.js";
+import { counts, el, emptyState, lapClock, plural, tile } from "./shared.js";
+import { circuitName, crewName, duration, when } from "./words.js";
 
 export async function sessionPage(id) {
   const [session, { sessions, circuits }] = await Promise.all([get("sessions", id), loadCatalogue()]);

@@ -1,10 +1,10 @@
 // Every stored session, by circuit. Tick any at one circuit to compare them.
 
-import { debriefLink, loadCatalogue, quickest, thumbnail } from "./catalogue.js";
+import { circuitTitle, debriefLink, loadCatalogue, quickest } from "./catalogue.js";
 import { heading } from "./parts.js";
-import { el, emptyState, lapClock, setText, table } from "./shared.js";
+import { el, emptyState, lapClock, plural, setText, table } from "./shared.js";
 import { chooseLogButton, owner } from "./upload.js";
-import { circuitName, driverName, duration, length, plural, when } from "./words.js";
+import { driverName, duration, when } from "./words.js";
 
 const FIRST_ROWS = 12;
 /** They outlast a redraw, which any car that finishes a session can cause. */
@@ -93,11 +93,7 @@ function sessionsCard(circuit, sessions, redraw) {
 
   showChoice();
   const shown = unfolded.has(circuit.id) ? sessions : sessions.slice(0, FIRST_ROWS);
-  const title = circuit.id
-    ? el("a.circuit-title", { href: `#/circuit/${circuit.id}` }, thumbnail(circuit), el("div", null,
-      el("h2", null, circuitName(circuit)),
-      el("p.muted.small", null, `${length(circuit.length_m)} · ${plural(circuit.sessions.length, "session")}`)))
-    : el("h2", null, "Without a complete lap");
+  const title = circuit.id ? circuitTitle(circuit) : el("h2", null, "Without a complete lap");
   return el("div.card.stack", null,
     el("div.row.spread", null, title, circuit.id && circuit.sessions.length > 1 && el("div.row", null, hint, compare)),
     el("div.scroll.sessions", null,

@@ -1,22 +1,18 @@
 // The reader's units and theme, kept in this browser.
 
-import { el, themeButton } from "./shared.js";
+import { el, themeButton, unitsNamed } from "./shared.js";
 
-const UNITS = {
-  metric: { name: "metric", speed: "km/h", perMps: 3.6, far: "km", farM: 1000 },
-  imperial: { name: "imperial", speed: "mph", perMps: 2.236936, far: "mi", farM: 1609.344 },
-};
 const root = document.documentElement;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 export function units() {
-  return UNITS[localStorage.units] ?? UNITS.metric;
+  return unitsNamed(localStorage.units);
 }
 
 export function settingButtons(onchange) {
   const unitsButton = el("button", { title: "Metric or imperial" }, units().speed);
   unitsButton.addEventListener("click", () => {
-    localStorage.units = units() === UNITS.metric ? "imperial" : "metric";
+    localStorage.units = units().name === "metric" ? "imperial" : "metric";
     unitsButton.textContent = units().speed;
     onchange();
   });

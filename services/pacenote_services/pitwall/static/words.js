@@ -3,16 +3,16 @@
 import { units } from "./settings.js";
 import { fixed } from "./shared.js";
 
-export function plural(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function speed(mps) {
   return fixed(mps == null ? null : mps * units().perMps);
 }
 
 export function length(metres) {
   return `${fixed(metres / units().farM, 2)} ${units().far}`;
+}
+
+export function distance(metres) {
+  return `${fixed(metres * units().perM)} ${units().distance}`;
 }
 
 export function circuitName(circuit) {
@@ -24,8 +24,8 @@ export function cornerName({ number, name }) {
 }
 
 /** "driver" and "car" are what a session has when nobody said. */
-export function driverName(driver) {
-  return driver && driver !== "driver" ? driver : "Unnamed driver";
+export function driverName(driver, unnamed = "Unnamed driver") {
+  return driver && driver !== "driver" ? driver : unnamed;
 }
 
 export function crewName({ driver, car }) {
@@ -49,10 +49,4 @@ export function when(session) {
 export function duration(seconds) {
   const minutes = Math.max(1, Math.round(seconds / 60));
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-}
-
-export const LAP_KINDS = { out: "Out lap", in: "In lap", slow: "Slow", pit: "Pit stop", gap: "Signal gap" };
-
-export function capital(text) {
-  return text.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
 }
