@@ -26,7 +26,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     version: Literal[1] = 1
-    channels: dict[str, Override] = {}
+    channels: dict[str, Override]
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -97,6 +97,7 @@ def test_a_profile_overrides_the_mapping(read, table, is_the_drive, tmp_path):
         ("[channels.speed]\ncolum = 'x'", "colum"),
         ("[channels.brake]\ncolumn = 'P1'", "needs a column 'P1'"),
         ("channels: {}", "not TOML"),
+        ("", "channels: Field required"),
     ],
 )
 def test_a_wrong_profile_is_explained(read, table, tmp_path, text, cause):
