@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pacenote.coach.habits import Loss, habit_in, loss_of
+from pacenote.coach.habits import Loss, habit_in, recent_losses
+from pacenote.coach.judge import Watch
 from pacenote.coach.limits import limit_for
 from pacenote.coach.memory import Memory
 from pacenote.coach.pacing import Pacing
@@ -12,6 +13,8 @@ from pacenote.coach.safety import Safety
 from pacenote.coach.sections import Section
 from pacenote.coach.targets import Target, best_for, within_a_step
 from pacenote.rows import Signals, Tone
+
+_ENOUGH_COMPANY = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,34 +26,44 @@ class Brief:
     habit: Loss | None
     last: Loss | None
     """What the last pass lost."""
-    may_urge: bool
+    incident: bool
+
+    @property
+    def overdriven(self) -> bool:
+        return any(loss and loss.kind == "brake_earlier" for loss in (self.habit, self.last))
+
+    @property
+    def may_urge(self) -> bool:
+        return not (self.incident or self.overdriven)
 
 
 def brief_for(memory: Memory, section: Section) -> Brief | None:
-    history, best = memory.histories[section.index], best_for(memory, section)
+    best = best_for(memory, section)
     if best is None:
         return None
-    habit = habit_in(section, best, history.stint)
-    last = loss_of(section, best, history.stint[-1]) if history.stint else None
-    overdriven = any(loss and loss.kind == "brake_earlier" for loss in (habit, last))
+    recent = recent_losses(memory, section, best)
+    habit, last = habit_in(recent), recent[-1] if recent else None
     target = within_a_step(memory, section, best)
-    return Brief(section, best, target, habit, last, not history.incident and not overdriven)
+    return Brief(section, best, target, habit, last, memory.histories[section.index].incident)
 
 
 class Attempt:
     """Judges one pass. A pass that has been warned is not then hurried."""
 
-    def __init__(self, memory: Memory, brief: Brief, delay_s: float) -> None:
+    def __init__(self, memory: Memory, brief: Brief, delay_s: float, easing: bool) -> None:
         section, best = brief.section, brief.best
         self.brief = brief
         self.interrupted = False
-        self._safety = Safety(section, best, limit_for(memory, section, best), delay_s)
+        company = memory.company(section)
+        wary = easing or len(company) < _ENOUGH_COMPANY
+        self.watch = Watch(section, company, memory.scatter.unsteadiness)
+        self._safety = Safety(
+            section, best, limit_for(memory, section, best), delay_s, brief.overdriven
+        )
         history = memory.histories[section.index]
         self._limits_known = len(history.stint) > 1 or bool(history.earlier)
         self._pacing = (
-            Pacing(section, brief.target, brief.habit, delay_s, memory.doubt)
-            if brief.target
-            else None
+            Pacing(section, brief.target, self.watch, delay_s, wary) if brief.target else None
         )
 
     @property
@@ -66,12 +79,12 @@ class Attempt:
     ) -> tuple[Tone | None, str]:
         """The tone, safety first, and the reason for it."""
         safety = self._safety
-        braking = safety.is_braking(signals)
+        self.watch.see(along_m, signals)
         tone = None
         if self._limits_known:
-            tone = safety.step(along_m, signals, forecast, braking, is_precise(signals))
+            tone = safety.step(along_m, signals, forecast, is_precise(signals))
         if self._pacing is not None:
             may_urge = may_urge and self.brief.may_urge and not (safety.warned or self.interrupted)
-            if pace := self._pacing.step(along_m, signals, forecast, braking, may_urge):
+            if pace := self._pacing.step(along_m, signals, forecast, may_urge):
                 return pace, self._pacing.reason
         return tone, safety.reason

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from pacenote.audio.shapes import SILENCE
 from pacenote.blocks import Block, Cue, LapClosed, TrackChange
+from pacenote.errors import PacenoteError
 from pacenote.laps import Lap
 from pacenote.rows import FRAME_HZ, Place, Signals, Tone, ToneKind, rows_of, table_of
 from pacenote.session import Start
@@ -65,6 +66,8 @@ class FrameCoach:
             while events and events[-1].sequence <= sequence:
                 self._apply(events.pop())
             tone = self.on_frame(Frame(sequence, signals, place, forecast)) or SILENCE
+            if not isinstance(tone, Tone):
+                raise PacenoteError(f"on_frame returned {tone!r}: return a tone or None")
             self._sounding = tone.kind
             tones.append(tone)
         while events:

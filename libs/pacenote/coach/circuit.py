@@ -112,8 +112,18 @@ class Circuit:
         return warm and self._lap_is_whole and self._form.on_the_pace
 
     def _begin(self) -> Attempt | None:
-        brief = brief_for(self.memory, self.section) if self.section and self._flying else None
-        return Attempt(self.memory, brief, self._arbiter.delay_s) if brief else None
+        section = self.section
+        if not (section and self._flying):
+            return None
+        brief = brief_for(self.memory, section)
+        if brief is None:
+            return None
+        attempt = Attempt(self.memory, brief, self._arbiter.delay_s, self._form.easing)
+        # Like the passes that it is judged beside, this one starts a frame before its section.
+        before = self._frames[0]
+        along_m = self.memory.along_m(section, np.array([before], TRACE))[0]
+        attempt.watch.see(along_m, Signals(*before[:-2]))
+        return attempt
 
     def _place(self, row: _TraceRow) -> tuple[Section | None, float]:
         """The section that a frame's speed was measured in, and how far into it."""

@@ -1,7 +1,7 @@
 """What would be too much for the braking and the grip that this car has shown."""
 
 from dataclasses import dataclass
-from math import hypot, isnan, nan, sqrt
+from math import hypot, isnan, sqrt
 from statistics import fmean, median
 
 import numpy as np
@@ -14,6 +14,8 @@ from pacenote.rows import Floats
 
 _REAL_STOP_SHARE = 0.12
 """Of the approach speed. A smaller loss of speed can be made with a lift."""
+_REAL_STOP_MPS2 = 2.5
+"""In the first second. A dab for a kink can be left out, and is no brake point."""
 _SPARE_FROM = 1.15
 """Camber, slope and the line make braking zones differ by this much with nothing to spare."""
 _MOST_SPARE = 0.35
@@ -35,8 +37,8 @@ class Limit:
     arriving_mps: float
     excess_mps: float
     """How far above `arriving_mps` the car can be at `from_m`, and still make the corner."""
-    latest_brake_m: float
-    """At the usual speed. NaN where the corner needs no real stop."""
+    real_stop: bool
+    """The corner needs the brakes, and not just a lift."""
     braking_mps2: float
     braking_g: float
 
@@ -54,8 +56,9 @@ def limit_for(memory: Memory, section: Section, best: Target) -> Limit:
     from_m = _slowing_from_m(best.marks)
     arriving = float(np.interp(from_m, along_m, best.usual_mps))
     stop = arriving - best.marks.apex_mps > _REAL_STOP_SHARE * arriving and shown_mps2 > 0
-    brakes = stop and not isnan(best.marks.brake_m)
-    needed_m = (arriving**2 - corner_squared) / (2 * shown_mps2) if brakes else nan
+
+    second_on_mps = float(np.interp(from_m + arriving, along_m, best.usual_mps))
+    stop &= arriving - second_on_mps > _REAL_STOP_MPS2
 
     sigmas = best.sigmas
     least_mps = best.marks.apex_mps - _MADE_IT_SIGMAS * sigmas.apex_mps
@@ -69,7 +72,7 @@ def limit_for(memory: Memory, section: Section, best: Target) -> Limit:
         from_m=from_m,
         arriving_mps=arriving,
         excess_mps=sqrt(max(corner_squared + 2 * shown_mps2 * (slowest_m - from_m), 0)) - arriving,
-        latest_brake_m=slowest_m - needed_m,
+        real_stop=stop and not isnan(best.marks.brake_m),
         braking_mps2=braking_mps2,
         braking_g=fmean(each.braking_g for each in passes),
     )

@@ -3,21 +3,22 @@
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import nan, sqrt
+from math import nan
 from statistics import median
 
 import numpy as np
 
 from pacenote.blocks import TrackChange
+from pacenote.coach.judge import Verdict, verdicts_on
 from pacenote.coach.passes import Pass, had_incident, measure, speed_place_m
 from pacenote.coach.scatter import COMPARED_PASSES, Scatter
 from pacenote.coach.sections import Section, cut_sections
 from pacenote.laps import Lap
 from pacenote.rows import Table
 
-_STINT_PASSES = 12
+_STINT_PASSES = 8
 """Older ones no longer say what the tyres and the road can do now."""
-_EARLIER_PASSES = 6
+_EARLIER_PASSES = 3
 _OFF_LINE_M, _MOST_OFF_LINE_M, _OFF_LINE_OFFSETS = 6.0, 18.0, 5.0
 """An older receiver wanders by 10 m within a session, so the limit grows with the usual offset."""
 _SAME_GRIP_ABOVE = 0.98
@@ -34,6 +35,7 @@ class History:
     """There was a slide or an off here in this stint."""
     best: Pass | None = None
     """The fastest of this stint."""
+    verdicts: dict[Pass, Verdict] = field(default_factory=dict)
 
     def keep(self, *passes: Pass) -> None:
         self.earlier = sorted((*self.earlier, *passes), key=lambda p: p.marks.time_s)[
@@ -58,17 +60,15 @@ class Memory:
             again = reference.trace.copy()
             again["time_s"] += len(again) / 10
             both = np.concatenate([reference.trace, again])
-            for section, _, frames in self._cut(both, len(again)):
-                if done := measure(
-                    section, frames, self._along_m(section, frames), self.off_line_m
-                ):
+            for section, _, frames in self.cut(both, len(again)):
+                if done := measure(section, frames, self.along_m(section, frames), self.off_line_m):
                     self.histories[section.index].keep(done)
                     if change.locked and reference is change.references[0]:
                         self.histories[section.index].locked = done
 
         traces = [*(lap.trace for lap in change.laps), change.current]
         ends = np.cumsum([len(trace) for trace in traces])
-        for section, first, frames in self._cut(np.concatenate(traces), ends[-1]):
+        for section, first, frames in self.cut(np.concatenate(traces), ends[-1]):
             if change.laps:
                 index = int(np.searchsorted(ends, first + len(frames) - 3, side="right"))
                 lap = change.laps[min(index, len(change.laps) - 1)]
@@ -97,7 +97,7 @@ class Memory:
         """`frames` are the section's and one on either side. The pass, if it is fit to keep."""
         if not flying:
             return None
-        history, along_m = self.histories[section.index], self._along_m(section, frames)
+        history, along_m = self.histories[section.index], self.along_m(section, frames)
         if had_incident(section, frames, along_m, self.off_line_m):
             history.incident = True
             return None
@@ -111,8 +111,25 @@ class Memory:
             history.best = min(history.stint, key=lambda p: p.marks.time_s)
         return done
 
-    @property
-    def same_grip(self) -> bool:
+    def earlier_passes(self, section: Section) -> list[Pass]:
+        """The locked one or the best from before this stint, unless there is less grip now."""
+        history = self.histories[section.index]
+        if self.flying_laps and history.stint and not self._same_grip():
+            return []
+        return [history.locked] if history.locked else history.earlier
+
+    def company(self, section: Section) -> list[Pass]:
+        """What a pass is judged beside, oldest first."""
+        return [*self.earlier_passes(section), *self.histories[section.index].stint]
+
+    def verdicts(self, section: Section) -> dict[Pass, Verdict]:
+        """On each of the `company`, beside the rest. A new pass can change any of them."""
+        history, company = self.histories[section.index], self.company(section)
+        if company != list(history.verdicts):
+            history.verdicts = verdicts_on(section, company, self.scatter.unsteadiness)
+        return history.verdicts
+
+    def _same_grip(self) -> bool:
         """This stint's corner speeds are those of the earlier best. In rain they are not."""
         shares = [
             history.best.marks.apex_mps / history.earlier[0].marks.apex_mps
@@ -120,11 +137,6 @@ class Memory:
             if history.best and history.earlier
         ]
         return bool(shares) and median(shares) >= _SAME_GRIP_ABOVE
-
-    @property
-    def doubt(self) -> float:
-        """1 for a good receiver. One that wanders shows gaps that are only errors of place."""
-        return sqrt(self.off_line_m / _OFF_LINE_M)
 
     def best_elsewhere(self, section: Section) -> dict[Section, Pass]:
         """The best pass of each other section, from this stint where it has one."""
@@ -138,12 +150,12 @@ class Memory:
         usual_m = median([each for each in self._offsets_m if each >= 0] or [0.0])
         return min(max(_OFF_LINE_M, _OFF_LINE_OFFSETS * usual_m), _MOST_OFF_LINE_M)
 
-    def _along_m(self, section: Section, frames: Table) -> Table:
+    def along_m(self, section: Section, frames: Table) -> Table:
         middle_m = section.length_m / 2
         from_middle_m = speed_place_m(frames) - section.start_m - middle_m
         return (from_middle_m + self.length_m / 2) % self.length_m - self.length_m / 2 + middle_m
 
-    def _cut(self, trace: Table, before: int) -> list[tuple[Section, int, Table]]:
+    def cut(self, trace: Table, before: int) -> list[tuple[Section, int, Table]]:
         """Each finished pass that starts before frame `before`, in order, with its first frame."""
         if not self.sections or not len(trace):
             return []

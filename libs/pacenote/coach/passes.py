@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pacenote.coach.profile import READINGS, profile_of
 from pacenote.coach.sections import Section
 from pacenote.rows import FRAME_S, Floats, Table
 
@@ -52,6 +53,7 @@ class Marks(NamedTuple):
 class Pass:
     speed_mps: Floats
     """On the section's grid."""
+    profile: Floats
     marks: Marks
     braking_g: float
     """The hardest that `g_long` showed."""
@@ -127,6 +129,7 @@ def measure(section: Section, frames: Table, along_m: Floats, off_line_m: float)
     away[-1] = True
     return Pass(
         speed_mps=on_grid,
+        profile=profile_of(section, np.array([along_m, *(frames[name] for name in READINGS)]).T),
         marks=Marks(
             slowing_m=int(slowed.argmax()) * section.step_m,
             brake_m=brake_m,

@@ -3,6 +3,7 @@
 from math import inf
 
 from pacenote.blocks import TrackChange
+from pacenote.coach import judge
 from pacenote.coach.arbiter import Arbiter, Words
 from pacenote.coach.base import Frame, FrameCoach
 from pacenote.coach.circuit import Circuit
@@ -26,6 +27,7 @@ class PersonalCoach(FrameCoach):
         super().__init__(start)
         self._arbiter = Arbiter(start.info.settings)
         self._gps = GpsWatch()
+        judge.network()  # Loading it later would hold up a frame in a corner.
         self._circuit: Circuit | None = None
         self._best_lap_s = inf
 

@@ -1,6 +1,7 @@
 """Finds a coach by name, or in a file that the user points to."""
 
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -64,4 +65,10 @@ def _from_file(path: Path) -> Factory:
     if not callable(getattr(module, "Coach", None)):
         raise PacenoteError(f"{path}: it defines no class called Coach")
     factory: Factory = module.Coach
+    try:
+        inspect.signature(factory).bind(Start())
+    except TypeError as error:
+        raise PacenoteError(
+            f"{path}: write Coach's __init__(self, start), and call super().__init__(start) in it"
+        ) from error
     return factory

@@ -14,14 +14,16 @@ from pacenote.units import KMH_PER_MPS
 
 _HOT_MPS = 4.5 / KMH_PER_MPS
 """Just under 5 km/h, so that GPS noise does not hide an approach that fast."""
-_HOT_FROM_S, _NEAR_S = 2.0, 0.6
-"""Before the brake point: where an approach is judged, and where the entry is instead."""
-_APPROACH_SIGMAS = 2.0
+_HOT_FROM_S, _HOT_BY_S = 2.0, 1.0
+"""Before the brake point: where an approach is judged."""
+_LATE_HOT = 1.5
+"""A warning that comes later than that is more of a shock, so it takes this much more speed."""
+_NEAR_S = 0.6
 _SHORT_APPROACH_SIGMAS, _SHORT_APPROACH_MPS = 4.5, 9 / KMH_PER_MPS
 """On a short straight, speed follows the last exit, and drivers allow for it."""
 _BEYOND_FASTEST_MPS = 2 / KMH_PER_MPS
 _ENTRY_SIGMAS, _OVER_SIGMAS = 5.0, 1.5
-_MISSED_AFTER_S, _MISSED_SIGMAS = 0.17, 1.9
+_MISSED_AFTER_S, _MISSED_SIGMAS, _MISSED_AGAIN_SIGMAS = 0.17, 1.9, 0.8
 """With the wait for the next frame, a steady driver is warned within 0.3 s."""
 _WARNING_LEAD_S, _WARNING_SIGMAS = 0.8, 2.0
 _SLOWED_SHARE = 0.9
@@ -34,7 +36,10 @@ _SHORTEST_S, _LONGEST_S = 0.5, 2.5
 class Safety:
     """Warns of an approach, a brake point or an entry beyond what the car has shown."""
 
-    def __init__(self, section: Section, best: Target, limit: Limit, delay_s: float) -> None:
+    def __init__(
+        self, section: Section, best: Target, limit: Limit, delay_s: float, overdriven: bool
+    ) -> None:
+        """Where the driver has been going in too fast, their scatter excuses less."""
         self._step_m, self._delay_s, self._limit = section.step_m, delay_s, limit
         self._usual, self._sigmas = best.usual_mps.tolist(), limit.sigma_mps.tolist()
         self._limits = limit.speed_mps.tolist()
@@ -42,13 +47,12 @@ class Safety:
         zone_m = self._slowest_m - limit.from_m
         self._too_late_point = (limit.from_m + _TOO_LATE_SHARE * zone_m) / section.step_m
         self._fastest = limit.fastest_mps.tolist()
-        sigma_mps = best.sigmas.arriving_mps
-        usual_mps = max(_HOT_MPS, _APPROACH_SIGMAS * sigma_mps)
-        if not section.long_approach:
-            usual_mps = max(_SHORT_APPROACH_MPS, _SHORT_APPROACH_SIGMAS * sigma_mps)
+        short_mps = max(_SHORT_APPROACH_MPS, _SHORT_APPROACH_SIGMAS * best.sigmas.arriving_mps)
+        usual_mps = _HOT_MPS if section.long_approach else short_mps
         self._hot_above_mps = max(limit.excess_mps, usual_mps)
-        late_m = max(_MISSED_AFTER_S * limit.arriving_mps, _MISSED_SIGMAS * best.sigmas.brake_m)
-        self._missed_m = max(limit.latest_brake_m, limit.from_m + late_m)
+        late_sigmas = _MISSED_AGAIN_SIGMAS if overdriven else _MISSED_SIGMAS
+        late_m = max(_MISSED_AFTER_S * limit.arriving_mps, late_sigmas * best.sigmas.brake_m)
+        self._missed_m = limit.from_m + late_m if limit.real_stop else nan
         self._braking_g = max(BRAKING_SHARE * limit.braking_g, LEAST_BRAKING_G)
         self._braked, self._peak_mps, self._arrived_mps = False, 0.0, limit.arriving_mps
         self._tone: Tone | None = None
@@ -60,19 +64,17 @@ class Safety:
     def warned(self) -> bool:
         return bool(self._spent)
 
-    def is_braking(self, signals: Signals) -> bool:
+    def _is_braking(self, signals: Signals) -> bool:
         """With neither a pedal nor g to go by, the car is taken to be braking."""
         if isnan(signals.brake_fraction):
             return not signals.g_long > -self._braking_g
         return signals.brake_fraction > PEDAL_ON
 
-    def step(
-        self, along_m: float, signals: Signals, forecast: Any, braking: bool, precise: bool
-    ) -> Tone | None:
+    def step(self, along_m: float, signals: Signals, forecast: Any, precise: bool) -> Tone | None:
         """`precise` says that GPS is good enough to place a brake point."""
         if along_m > self._slowest_m:
             return None
-        point, speed = along_m / self._step_m, signals.speed_mps
+        point, speed, braking = along_m / self._step_m, signals.speed_mps, self._is_braking(signals)
         excess = speed - value_at(self._usual, point)
         to_go_s = (self._limit.from_m - along_m) / max(speed, 1.0)
         self._peak_mps = max(self._peak_mps, speed)
@@ -113,9 +115,11 @@ class Safety:
     def _is_hot(self, point: float, excess: float, to_go_s: float, braking: bool) -> bool:
         if to_go_s > _HOT_FROM_S + self._delay_s:
             return False
-        if to_go_s > _NEAR_S:
+        if to_go_s > 0:
             fastest = value_at(self._fastest, point) - value_at(self._usual, point)
-            return not braking and excess > max(self._hot_above_mps, fastest + _BEYOND_FASTEST_MPS)
+            least_mps = max(self._hot_above_mps, fastest + _BEYOND_FASTEST_MPS)
+            late = to_go_s < _HOT_BY_S + self._delay_s
+            return not braking and excess > least_mps * (_LATE_HOT if late else 1.0)
         if point > self._too_late_point:
             return False
         sigma = value_at(self._sigmas, point)

@@ -49,9 +49,14 @@ class Scatter:
 
     def at(self, section: Section) -> Floats:
         """One sigma of each of the `Marks`, in its own unit."""
+        return self.unsteadiness * _ASSUMED * _scales(section)
+
+    @property
+    def unsteadiness(self) -> Floats:
+        """Each sigma as a multiple of a fair amateur's."""
         if self._sigmas is None:
             self._sigmas = np.maximum(list(map(_sigma, self._changes, _ASSUMED)), _LEAST)
-        return self._sigmas * _scales(section)
+        return self._sigmas / _ASSUMED
 
 
 def _sigma(kept: deque[float], assumed: float) -> float:

@@ -1,10 +1,12 @@
 """The stretches of a circuit that are coached: one for each place where the car slows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pacenote.rows import Floats
+from pacenote.track.dips import corner_at, turning_points
 from pacenote.track.model import Track
 from pacenote.units import GRAVITY_MPS2
 
@@ -19,6 +21,7 @@ _NEAR_APEX_SHARE = 0.25
 _CARRIED_INTO_BRAKING = 0.3
 """A driver who arrives slowly brakes later, so little of that deficit lasts."""
 _MOST_POINTS = 200
+_STATION_S, MOST_STATIONS = 0.4, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,46 @@ class Section:
         """The grid point from which the lowest speed is looked for."""
         return (self.peak + self.slowest) // 2
 
+    @cached_property
+    def usual_s(self) -> Floats:
+        """The usual time from the start to each grid point."""
+        return np.append(0.0, np.cumsum(self.step_m / self.usual_mps[1:]))
+
+    @cached_property
+    def stations_m(self) -> Floats:
+        """Where a pass is judged: at both ends, and evenly between them in usual time."""
+        count = int(np.clip(self.usual_s[-1] / _STATION_S + 1, 2, MOST_STATIONS))
+        return np.interp(np.linspace(0, self.usual_s[-1], count), self.usual_s, self.along_m)
+
+    @cached_property
+    def station_s(self) -> float:
+        return float(self.usual_s[-1]) / (len(self.stations_m) - 1)
+
+    @cached_property
+    def at_stations(self) -> Floats:
+        """`usual_mps` and `cost_s_per_mps`."""
+        both = (self.usual_mps, self.cost_s_per_mps)
+        return np.array([np.interp(self.stations_m, self.along_m, each) for each in both])
+
+    @cached_property
+    def outline(self) -> Floats:
+        """Stations x what the road is like there, each of about size 1, for the judge."""
+        usual_mps, cost = self.at_stations
+        slowest_mps = self.usual_mps[self.slowest]
+        time_s = np.arange(len(usual_mps)) * self.station_s
+        columns = np.broadcast_arrays(
+            np.diff(usual_mps, prepend=usual_mps[0]) / self.station_s / 8,
+            np.diff(usual_mps, append=usual_mps[-1]) / self.station_s / 8,
+            np.log(usual_mps / slowest_mps) * 2,
+            np.tanh((time_s - self.usual_s[self.peak]) / 2),
+            np.tanh((time_s - self.usual_s[self.slowest]) / 2),
+            np.log1p(np.maximum(cost * usual_mps, 0)) - 1,
+            np.log(usual_mps / 30),
+            np.log(self.usual_mps[self.peak] / slowest_mps) * 2,
+            self.station_s,
+        )
+        return np.array(columns, np.float32).T
+
 
 def cut_sections(track: Track) -> list[Section]:
     """In lap order, starting from the circuit's slowest corner."""
@@ -64,7 +107,7 @@ def cut_sections(track: Track) -> list[Section]:
     curvature = track.curvature_per_m[order]
     time_s = np.cumsum(track.step_m / speed)
     turning = np.abs(curvature) * speed**2 > _CORNERING_G * GRAVITY_MPS2
-    peaks, dips = _turning_points(speed[: count + 1].tolist())
+    peaks, dips = turning_points(speed[: count + 1].tolist(), _DIP_SHARE)
     if not peaks:
         return []
     peaks.append(peaks[0] + count)
@@ -90,7 +133,9 @@ def cut_sections(track: Track) -> list[Section]:
         sections.append(
             Section(
                 index=len(sections),
-                corner=_corner_at(track, order[dip] * track.step_m),
+                corner=corner_at(track, order[dip] * track.step_m).number
+                if track.corners
+                else None,
                 start_m=float(order[start] * track.step_m),
                 along_m=(points - start) * track.step_m,
                 peak=min(int(np.searchsorted(points, peak)), len(points) - 2),
@@ -102,22 +147,6 @@ def cut_sections(track: Track) -> list[Section]:
             )
         )
     return sections
-
-
-def _turning_points(speeds: list[float]) -> tuple[list[int], list[int]]:
-    """The alternating peaks and dips of a lap that starts and ends at its slowest point."""
-    peaks: list[int] = []
-    dips: list[int] = []
-    extreme = 0
-    for point, speed in enumerate(speeds):
-        rising = len(peaks) == len(dips)
-        change = (speed / speeds[extreme] - 1) * (1 if rising else -1)
-        if change > 0:
-            extreme = point
-        elif change < -_DIP_SHARE:
-            (peaks if rising else dips).append(extreme)
-            extreme = point
-    return peaks, dips
 
 
 def _cost_of_slowness(speed: Floats, peak: int, dip: int, step_m: float) -> Floats:
@@ -135,10 +164,3 @@ def _cost_of_slowness(speed: Floats, peak: int, dip: int, step_m: float) -> Floa
     cost[:peak] -= (1 - _CARRIED_INTO_BRAKING) * cost[peak]
     cost[:dip] += carried * cost[dip]
     return cost
-
-
-def _corner_at(track: Track, distance_m: float) -> int | None:
-    def apart_m(apex_m: float) -> float:
-        return abs((apex_m - distance_m + track.length_m / 2) % track.length_m - track.length_m / 2)
-
-    return min(track.corners, key=lambda c: apart_m(c.apex_m)).number if track.corners else None

@@ -1,12 +1,12 @@
 """What to aim for on the next pass of a section."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
-from typing import Any
 
 import numpy as np
 
+from pacenote.coach.judge import Verdict, verdicts_on
 from pacenote.coach.memory import Memory
 from pacenote.coach.passes import Marks, Pass, own_time_s
 from pacenote.coach.sections import Section
@@ -16,13 +16,6 @@ from pacenote.units import KMH_PER_MPS
 STEP_MPS = 3 / KMH_PER_MPS
 STEP_M = 5.0
 """The most that a target is ever beyond this stint's clean passes."""
-_WORSE = np.array(Marks(-1, -1, -1, 1, 0.7, 0, 0.7))
-"""Which way each mark moves when time is lost. The noisier ones need more sigmas."""
-_MISTAKE_SIGMAS = 3.0
-_MISTAKE_LOSS_S = 0.1
-_GLARING = 2.0
-_LUCK_SIGMAS = 2.5
-"""How much quicker than the next a lone pass must be to count as a better way."""
 _NEVER_REPEATED_PASSES = 9
 """A way through that was found once in this many passes was luck."""
 _POOLED_WEIGHT = 4
@@ -49,13 +42,9 @@ class Target:
 
 
 def best_for(memory: Memory, section: Section) -> Target | None:
-    """The best of any day, unless this stint has shown that there is less grip than there was."""
     history = memory.histories[section.index]
-    passes = [*history.stint]
-    if memory.same_grip or not (memory.flying_laps and passes):
-        if history.locked:
-            return _target(memory, section, [history.locked])
-        passes += history.earlier
+    earlier = memory.earlier_passes(section)
+    passes = earlier if history.locked in earlier else [*history.stint, *earlier]
     return _target(memory, section, passes) if passes else None
 
 
@@ -82,32 +71,18 @@ def within_a_step(memory: Memory, section: Section, best: Target) -> Target | No
 
 
 def _target(memory: Memory, section: Section, passes: Sequence[Pass]) -> Target:
-    """Starts from the quickest passes, and takes in all that made no mistake beside them.
+    """From the passes without a mistake.
 
     The mean of all passes would hide a habit, and the single best is partly luck.
     """
     ranked = sorted(passes, key=lambda each: each.marks.time_s)
-    if len(ranked) > 1 and _is_fluke(memory, section, ranked[0], ranked[1:]):
-        del ranked[0]
-    marks, pooled = np.array([each.marks for each in ranked]), memory.scatter.at(section)
-    scores, times_s = marks * _WORSE / pooled, marks[:, -1]
-
-    def no_mistake(score: Floats, time_s: float, sigmas: float) -> Any:
-        worse = np.fmax.reduce(scores - score, axis=1)
-        allowed_s = np.where(worse > _GLARING * sigmas, 0.0, _MISTAKE_LOSS_S)
-        return (worse <= sigmas) | (times_s - time_s <= allowed_s)
-
-    lucky = len(ranked) > 2 and times_s[1] - times_s[0] < _LUCK_SIGMAS * pooled[-1]
-    group = np.arange(len(ranked)) <= lucky
-    for sigmas in (_MISTAKE_SIGMAS + 0.5, _MISTAKE_SIGMAS):
-        group = no_mistake(_mean(scores[group]), times_s[group].mean(), sigmas)
-
-    if group.sum() == 1 and len(ranked) >= _NEVER_REPEATED_PASSES:
-        return _target(memory, section, ranked[1:])
-
-    chosen = [each for each, inside in zip(ranked, group.tolist(), strict=True) if inside]
-    count, centre = len(chosen), _mean(marks[group])
-    spread = np.nansum((marks[group] - centre) ** 2, axis=0) + _POOLED_WEIGHT * pooled**2
+    chosen = _clean(ranked, memory.verdicts(section))
+    never_repeated = len(chosen) == 1 and len(ranked) >= _NEVER_REPEATED_PASSES
+    if never_repeated or (len(ranked) > 1 and _is_fluke(memory, section, ranked[0], ranked[1:])):
+        chosen = _clean(ranked[1:], verdicts_on(section, ranked[1:], memory.scatter.unsteadiness))
+    marks, pooled = np.array([each.marks for each in chosen]), memory.scatter.at(section)
+    count, centre = len(chosen), _mean(marks)
+    spread = np.nansum((marks - centre) ** 2, axis=0) + _POOLED_WEIGHT * pooled**2
     sigmas = np.sqrt(spread / (count - 1 + _POOLED_WEIGHT)) * sqrt(1 + 1 / count)
     speeds = np.array([each.speed_mps for each in chosen])
     speed = speeds[: (count + 1) // 2].mean(axis=0)
@@ -115,11 +90,15 @@ def _target(memory: Memory, section: Section, passes: Sequence[Pass]) -> Target:
         passes=chosen,
         speed_mps=speed,
         time_s=own_time_s(section, speed),
-        quickest=Marks(*_mean(marks[group][: (count + 1) // 2]).tolist()),
+        quickest=Marks(*_mean(marks[: (count + 1) // 2]).tolist()),
         usual_mps=speeds.mean(axis=0),
         marks=Marks(*centre.tolist()),
         sigmas=Marks(*np.maximum(sigmas, pooled).tolist()),
     )
+
+
+def _clean(ranked: list[Pass], verdicts: Mapping[Pass, Verdict]) -> list[Pass]:
+    return [each for each in ranked if verdicts[each] == Verdict.CLEAN] or ranked[:1]
 
 
 def _mean(rows: Floats) -> Floats:

@@ -2,7 +2,14 @@
 
 from pacenote.simulator.cars import CARS, Car
 from pacenote.simulator.circuit import Circuit, generate_circuit
-from pacenote.simulator.driver import MISTAKE_KINDS, Adjustment, Driver, Habit, random_driver
+from pacenote.simulator.driver import (
+    CURE_FOR,
+    MISTAKE_KINDS,
+    Adjustment,
+    Driver,
+    Habit,
+    random_driver,
+)
 from pacenote.simulator.outing import Outing, Simulated
 from pacenote.simulator.sensors import PERFECT, Sensors
 from pacenote.simulator.session import circuit_for, random_habits, simulate
@@ -10,6 +17,7 @@ from pacenote.simulator.truth import Mistake, Pass, Truth
 
 __all__ = [
     "CARS",
+    "CURE_FOR",
     "MISTAKE_KINDS",
     "PERFECT",
     "Adjustment",

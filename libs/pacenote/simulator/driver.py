@@ -19,6 +19,16 @@ TYPICAL_SIZE: dict[MistakeKind, float] = {
     "late_throttle": 0.8,  # seconds
     "coast": 2.0,  # seconds off the throttle before the brake point
 }
+CURE_FOR: dict[MistakeKind, str] = {
+    "brake_early": "brake_later",
+    "brake_late": "brake_earlier",
+    "hot": "brake_earlier",
+    "over_slow": "carry_speed",
+    "brake_long": "release_brake",
+    "late_throttle": "throttle_sooner",
+    "coast": "stop_coasting",
+}
+"""The kind of call that a coach should make."""
 _PLAINLY_LATE_S = 0.25
 
 

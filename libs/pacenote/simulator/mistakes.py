@@ -57,6 +57,9 @@ class Attempt:
         apart = np.abs(speed_mps - np.interp(along_m, clean_m, clean_mps)) > _VISIBLE_MPS
         return ends_s[1] - ends_s[0], float(time_s[apart.argmax()])
 
+    def scatter_cost_s(self, intent: Intent) -> float:
+        return self.cost(Intent(coast_s=self.course.driver.lift_s), intent)[0]
+
 
 def size_for_cost(course: Course, number: int, kind: MistakeKind, cost_s: float) -> float:
     """The size, up to three times the typical one, at which the usual pass loses `cost_s`."""

@@ -1,8 +1,9 @@
 """One session on the circuit, driven a corner or a lap at a time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -126,15 +127,15 @@ class Outing:
         intent, traffic = self._intent(adjustment)
         flying = self._kinds.get(lap, "flying") == "flying"
         slip = self._slip(adjustment) if flying and not traffic else None
-        mistake = None
+        attempt, mistake = Attempt(self.course, corner, lap, self._state, self._before), None
+        scatter_cost_s = partial(attempt.scatter_cost_s, intent)
         if slip:
             kind, size, habit = slip
-            attempt = Attempt(self.course, corner, lap, self._state, self._before)
             cost_s, shown_s = attempt.cost(intent, intent.spoiled(kind, size))
             mistake = Mistake(lap, corner.number, kind, habit, shown_s, cost_s)
             intent = intent.spoiled(kind, size)
         states = self._drive(corner, lap, intent, lap * self._length_m + corner.end_m)
-        outcome = self._describe(states, intent, flying, traffic, mistake)
+        outcome = self._describe(states, intent, flying, traffic, mistake, scatter_cost_s)
         self._driven.append(_Driven(outcome, intent, states))
         return outcome
 
@@ -245,6 +246,7 @@ class Outing:
         flying: bool,
         traffic: bool,
         mistake: Mistake | None,
+        scatter_cost_s: Callable[[], float],
     ) -> Pass:
         table, corner = table_of(State, states), self.next_corner
         time_s, along_m = table["time_s"], table["distance_m"] - self.lap * self._length_m
@@ -265,6 +267,7 @@ class Outing:
             flying=flying,
             traffic=traffic,
             mistake=mistake,
+            scatter_cost_s=scatter_cost_s,
         )
 
     def _record(self, more: list[tuple[float, ...]], parked: bool = False) -> Simulated:

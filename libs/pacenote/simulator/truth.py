@@ -1,6 +1,7 @@
 """What really happened in a simulated session."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -54,6 +55,8 @@ class Pass:
     flying: bool
     traffic: bool
     mistake: Mistake | None
+    scatter_cost_s: Callable[[], float] = field(compare=False, repr=False)
+    """Works out what the driver's scatter alone cost, as `Mistake.cost_s` does for a mistake."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from pacenote.coach.targets import STEP_M, STEP_MPS
 from pacenote.pipeline import Pipeline
 from pacenote.rows import FRAME_HZ, Table
 from pacenote.session import Start
-from pacenote.simulator import Adjustment, Outing, Pass
-from pacenote_services.bench.coach_truth import CALL_FOR, FIRST_LAP
+from pacenote.simulator import CURE_FOR, Adjustment, Outing, Pass
+from pacenote_services.bench.coach_truth import FIRST_LAP
 
 _KEPT_AFTER_A_CALL = 0.6
 """The share of a habit that is left each time that its own call is heard."""
@@ -68,7 +68,7 @@ def _drive(outing: Outing, pipeline: Pipeline, count: int) -> tuple[list[Pass], 
             passes.pop()
             outing.undo()
         last = passes[index - corners]
-        if last.mistake and last.mistake.habit and CALL_FOR[last.mistake.kind] == call.kind:
+        if last.mistake and last.mistake.habit and CURE_FOR[last.mistake.kind] == call.kind:
             habits[index % corners] *= _KEPT_AFTER_A_CALL
         passes.append(_obey(outing, call.kind, last, habits[index % corners]))
 
@@ -100,6 +100,6 @@ def _listen(pipeline: Pipeline, samples: Table, frame: int, until: int) -> tuple
         begin, end = frames.searchsorted((first, frame))
         block = pipeline.process(RawBlock(np.arange(first, frame), samples[begin:end]))
         for cue in block.cues:
-            if cue.kind in CALL_FOR.values():
+            if cue.kind in CURE_FOR.values():
                 return cue, frame
     return None, frame

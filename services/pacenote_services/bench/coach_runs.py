@@ -17,7 +17,9 @@ WARNINGS = ("hot", "warning", "brake", "brake_earlier")
 
 
 def start_of(log: Log, model: str, known: tuple[KnownTrack, ...] = ()) -> Start:
-    return Start(replace(log.info, settings=replace(log.info.settings, model=model)), known)
+    """Named, so that every reference reaches the coach, even a dry one in the rain."""
+    settings = replace(log.info.settings, model=model)
+    return Start(replace(log.info, driver="bench", car="bench", settings=settings), known)
 
 
 def run_coaches(log: Log, coaches: Coaches, model: str) -> tuple[Run, dict[str, Block]]:

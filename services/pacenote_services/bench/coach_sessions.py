@@ -131,6 +131,7 @@ def figures_of(counts: Counter[str]) -> dict[str, float]:
         "calls_naming_the_habit_pct": 100 * share(counts["right_calls"], counts["calls"]),
         "clean_laps": counts["clean_laps"],
         "false_cues_a_clean_lap": share(counts["false_cues"], counts["clean_laps"]),
+        "unearned_cues_a_clean_lap": share(counts["unearned_cues"], counts["clean_laps"]),
     }
     for weather in ("dry", "rain"):
         gained_s = counts[f"{weather}_gained_ms"] / 1000

@@ -50,6 +50,7 @@ PANELS = {
     "Models": {
         "predictor": Command("pacenote_models.predictor.cli:app", "Train forecasts.", "train"),
         "driver": Command("pacenote_models.driver.cli:app", "Train the debrief's models.", "train"),
+        "judge": Command("pacenote_models.judge.cli:rebuild", "Train the coach's judge.", "train"),
         "lidar": Command("pacenote_models.lidar.cli:app", "The LiDAR racing lab.", "lidar"),
         "steering": Command("pacenote_models.steering.cli:app", "The camera lab.", "steering"),
     },

@@ -72,7 +72,7 @@ def coached():
         log = simulated.log
         if edit:
             edit(log.samples, simulated.truth)
-        ran = run(log, Start(log.info, known))
+        ran = run(log, Start(replace(log.info, driver="Steady"), known))
         return Session(simulated.truth, ran.block, ran)
 
     return coach

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from pacenote.coach import coach_choice, make_coach
+from pacenote.coach import FrameCoach, coach_choice, make_coach
 from pacenote.errors import PacenoteError
 from pacenote.session import Start
 
@@ -22,13 +22,28 @@ def test_a_name_never_runs_a_file_and_a_typed_path_does(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "cause"), [(None, "no such"), ("x = 1", "class called Coach"), ("def", "syntax")]
+    ("source", "cause"),
+    [
+        (None, "no such"),
+        ("x = 1", "class called Coach"),
+        ("def", "syntax"),
+        ("class Coach:\n def __init__(self): ...", r"__init__\(self, start\)"),
+    ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, source, cause):
     if source:
         (tmp_path / "mine.py").write_text(source)
     with pytest.raises(PacenoteError, match=rf"mine\.py.*{cause}"):
         make_coach(tmp_path / "mine.py", Start())
+
+
+def test_a_number_in_place_of_a_tone_is_named(coached):
+    class Coach(FrameCoach):
+        def on_frame(self, frame):
+            return 440
+
+    with pytest.raises(PacenoteError, match="returned 440"):
+        Coach(Start()).process(coached(0).block)
 
 
 def test_an_installed_package_adds_a_coach(tmp_path):

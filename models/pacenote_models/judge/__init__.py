@@ -1,0 +1,1 @@
+"""Trains the coach's judge of passes."""
