@@ -121,7 +121,7 @@ function evidence(found, section, lap, reference) {
   const lead = section.apex_m - found.from_m;
   const reach = ["later_bends", "line"].includes(found.kind) ? Infinity : Math.max(1.3 * lead, TRACES.length / 16);
   // In a chicane, a slow exit shows only in the next corner.
-  const end = Math.max(found.to_m, section.apex_m + 0.6 * lead);
+  const end = pedal === "throttle" ? Math.max(found.to_m, section.apex_m + 0.6 * lead) : found.to_m;
   const points = pointsBetween(found.from_m, Math.min(end, section.apex_m + reach));
   const x = points.map((point) => (point * STEP - section.apex_m) * units().perM);
   const formatX = (value) => (value ? `${signed(value, 0)} ${units().distance}` : "apex");
