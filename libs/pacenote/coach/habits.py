@@ -56,16 +56,20 @@ def _loss(verdict: Verdict, target: Target, done: Pass) -> Loss | None:
     marks, good = done.marks, target.quickest
     early_m = good.brake_m - marks.brake_m
     slow_kmh = (good.apex_mps - marks.apex_mps) * KMH_PER_MPS
+    slow = f"was {slow_kmh:.0f} km/h slow at the apex"
+    quick_in = (
+        early_m < 0 or marks.slowing_m > good.slowing_m or marks.arriving_mps > good.arriving_mps
+    )
     lifted_m = good.slowing_m - marks.slowing_m
     coast_s = (lifted_m - (0 if isnan(early_m) else early_m)) / good.arriving_mps
     held_s = (marks.release_m - good.release_m) / good.apex_mps
     late_s = (marks.away_m - good.away_m) / good.apex_mps
     shown, evidence = {
-        Verdict.BRAKE_EARLIER: (True, "went in too fast, and was slow in the corner for it"),
+        Verdict.BRAKE_EARLIER: (quick_in and slow_kmh > 1, f"went in too fast, and {slow}"),
         Verdict.BRAKE_LATER: (early_m >= STEP_M, f"braked {early_m:.0f} m early"),
         Verdict.STOP_COASTING: (coast_s > 0.1, f"coasted {coast_s:.1f} s longer on the way in"),
         Verdict.RELEASE_BRAKE: (held_s > 0.1, f"stayed on the brake {held_s:.1f} s longer"),
-        Verdict.CARRY_SPEED: (slow_kmh > 1, f"was {slow_kmh:.0f} km/h slow at the apex"),
+        Verdict.CARRY_SPEED: (slow_kmh > 1, slow),
         Verdict.THROTTLE_SOONER: (late_s > 0.1, f"picked up speed {late_s:.1f} s late"),
     }[verdict]
     lost_s = marks.time_s - target.time_s

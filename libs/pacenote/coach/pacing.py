@@ -14,7 +14,7 @@ from pacenote.units import KMH_PER_MPS
 _LEAST_GAP_MPS, _CLOSED_GAP_MPS = 0.6, 0.15
 _LEAST_LOSS_S, _LEAST_TO_SAVE_S = 0.08, 0.05
 _FALLING_BEHIND_S = 0.04
-_SURE, _SURE_WHEN_WARY = 0.6, 0.82
+_SURE, _SURE_WHEN_WARY = 0.55, 0.8
 """The mean of two chances: that this is a mistake, and that it is costly."""
 _STILL_SHEDDING_MPS2 = 1.5
 """A driver who is still slowing this much harder than the target may have a reason."""
@@ -104,7 +104,8 @@ class Pacing:
             return ""
         chances = self._watch.chances()
         found = {words: chances[verdict] for verdict, words in _FINDINGS.items()}
-        sure = (sum(found.values()) + chances[COSTLY]) / 2 > self._sure
+        slow, other = sum(found.values()), chances[Verdict.HELD_UP] + chances[Verdict.BRAKE_EARLIER]
+        sure = slow > other and (slow + chances[COSTLY]) / 2 > self._sure
         return max(found, key=lambda words: found[words]) if sure else ""
 
     def _shedding(self) -> bool:

@@ -39,8 +39,7 @@ def score_block(survey: Survey, block: Block) -> dict[str, float]:
         ]
         return 100 * share(sum(span.sum() for span in spans), sum(map(len, spans)))
 
-    starts_s = [lap.start_s for lap in survey.laps]
-    calls = Counter(np.searchsorted(starts_s, cue.time_s) for cue in block.cues if cue.text)
+    calls = Counter(survey.place["lap"][cue.sequence] for cue in block.cues if cue.text)
     paced = [cue.time_s for cue in block.cues if cue.kind == "pace"]
     return {
         "flying_laps": len(scored),
