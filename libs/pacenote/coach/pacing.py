@@ -14,7 +14,7 @@ from pacenote.units import KMH_PER_MPS
 _LEAST_GAP_MPS, _CLOSED_GAP_MPS = 0.6, 0.15
 _LEAST_LOSS_S, _LEAST_TO_SAVE_S = 0.08, 0.05
 _FALLING_BEHIND_S = 0.04
-_SURE, _SURE_WHEN_WARY = 0.55, 0.8
+_SURE, _SURE_WHEN_WARY = 0.5, 0.8
 """The mean of two chances: that this is a mistake, and that it is costly."""
 _STILL_SHEDDING_MPS2 = 1.5
 """A driver who is still slowing this much harder than the target may have a reason."""
