@@ -76,14 +76,15 @@ def labs(timings, minutes):
     """Models and labs
 
     The labs' sizes are 1, 5 and 50 LiDAR laps; 2,000, 20,000 and 200,000 training actions; and
-    1,200, 3,000 and 21,000 camera frames. Models need laps, so their small log lasts 10 minutes.
+    1,200, 3,000 and 21,000 camera frames. Models need laps, so their small log lasts 10 minutes,
+    and `driver train` is given two logs.
     """
     command = timings.command
     log = "log.vbo" if minutes > 2 else "laps.vbo"
     command("predictor evaluate", log)
     command("predictor finetune", f"{log} --out tuned")
     command("predictor train --epochs 1", f"{log} --out own")
-    command("driver train", log)
+    command("driver train", f"{log} other.vbo")
     command("lidar drive", f"--out lidar.vbo --laps {max(minutes // 4, 1)}")
     command("lidar train", f"--out policy.npz --circuits 2 --actions {minutes * 1000}")
     command("steering record", f"tub --frames {minutes * 100 + 1000}")

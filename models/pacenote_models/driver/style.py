@@ -22,7 +22,8 @@ def train_style(sessions: Sequence[Session], trees: Arrays | None = None) -> Arr
     ]
     if len(laps) < _FEWEST_LAPS:
         raise PacenoteError(
-            f"the style model needs {_FEWEST_LAPS} flying laps, and these logs have {len(laps)}"
+            f"the style model needs {_FEWEST_LAPS} flying laps, and these logs have {len(laps)}: "
+            "give more logs, or leave it out with --only phases --only braking"
         )
     traits = np.array([lap_traits(lap.trace, trees) for lap in laps])
     mean, deviation = traits.mean(axis=0), traits.std(axis=0) + 1e-6
