@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isnan
 from statistics import median
 
-from pacenote.coach.judge import Verdict
+from pacenote.coach.judge import LEAST_LOSS_S, Verdict
 from pacenote.coach.memory import Memory
 from pacenote.coach.passes import Pass
 from pacenote.coach.sections import Section
@@ -23,7 +23,6 @@ BRAKE_POINT_CALLS = ("brake_later", "brake_earlier")
 _RECENT_PASSES = 5
 _OFF_THE_PACE_SHARE = 0.15
 """Of a section's time. Losing more than this is traffic or a flag, not technique."""
-_LEAST_LOSS_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,7 @@ def _loss(verdict: Verdict, target: Target, done: Pass) -> Loss | None:
         Verdict.THROTTLE_SOONER: (late_s > 0.1, f"picked up speed {late_s:.1f} s late"),
     }[verdict]
     lost_s = marks.time_s - target.time_s
-    return (
-        Loss(verdict.name.lower(), lost_s, evidence) if shown and lost_s > _LEAST_LOSS_S else None
-    )
+    return Loss(verdict.name.lower(), lost_s, evidence) if shown and lost_s > LEAST_LOSS_S else None
 
 
 def habit_in(recent: list[Loss | None]) -> Loss | None:

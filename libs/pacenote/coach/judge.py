@@ -42,7 +42,9 @@ class Verdict(IntEnum):
 
 COSTLY = len(Verdict)
 """After the verdicts' chances comes the chance that the whole pass loses 0.2 s."""
-_LEAST_LOSS_S, _CLEAN_ABOVE = 0.1, 0.3
+LEAST_LOSS_S = 0.1
+"""A pass that loses less made no mistake worth a word."""
+_CLEAN_ABOVE = 0.3
 _readings_of = attrgetter(*READINGS)
 
 
@@ -90,7 +92,7 @@ def verdicts_on(
     """Each beside all the others. One that is nearly the quickest is clean, however it looks."""
     verdicts = dict.fromkeys(passes, Verdict.CLEAN)
     quickest_s = min((each.marks.time_s for each in passes), default=0.0)
-    if slower := [each for each in passes if each.marks.time_s > quickest_s + _LEAST_LOSS_S]:
+    if slower := [each for each in passes if each.marks.time_s > quickest_s + LEAST_LOSS_S]:
         others = [[other for other in passes if other is not each] for each in slower]
         chances = judge(section, np.array([each.profile for each in slower]), others, unsteadiness)
         for each, row in zip(slower, chances, strict=True):

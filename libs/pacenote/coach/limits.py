@@ -55,10 +55,13 @@ def limit_for(memory: Memory, section: Section, best: Target) -> Limit:
     shown_mps2 = more_braking * max(_mean_braking_mps2(section, each) for each in passes)
     from_m = _slowing_from_m(best.marks)
     arriving = float(np.interp(from_m, along_m, best.usual_mps))
-    stop = arriving - best.marks.apex_mps > _REAL_STOP_SHARE * arriving and shown_mps2 > 0
-
     second_on_mps = float(np.interp(from_m + arriving, along_m, best.usual_mps))
-    stop &= arriving - second_on_mps > _REAL_STOP_MPS2
+    real_stop = (
+        not isnan(best.marks.brake_m)
+        and shown_mps2 > 0
+        and arriving - best.marks.apex_mps > _REAL_STOP_SHARE * arriving
+        and arriving - second_on_mps > _REAL_STOP_MPS2
+    )
 
     sigmas = best.sigmas
     least_mps = best.marks.apex_mps - _MADE_IT_SIGMAS * sigmas.apex_mps
@@ -72,7 +75,7 @@ def limit_for(memory: Memory, section: Section, best: Target) -> Limit:
         from_m=from_m,
         arriving_mps=arriving,
         excess_mps=sqrt(max(corner_squared + 2 * shown_mps2 * (slowest_m - from_m), 0)) - arriving,
-        real_stop=stop and not isnan(best.marks.brake_m),
+        real_stop=real_stop,
         braking_mps2=braking_mps2,
         braking_g=fmean(each.braking_g for each in passes),
     )

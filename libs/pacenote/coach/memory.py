@@ -119,7 +119,7 @@ class Memory:
         return [history.locked] if history.locked else history.earlier
 
     def company(self, section: Section) -> list[Pass]:
-        """What a pass is judged beside, oldest first."""
+        """What a pass is judged beside."""
         return [*self.earlier_passes(section), *self.histories[section.index].stint]
 
     def verdicts(self, section: Section) -> dict[Pass, Verdict]:
