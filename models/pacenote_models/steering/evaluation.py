@@ -19,10 +19,10 @@ _BATCH = 128
 @torch.no_grad()
 def predict(pilot: Pilot, frames: Frames, fed_back: bool = True) -> Tensor:
     """Degrees. A history model reads its own outputs or, without `fed_back`, the driver's."""
-    images, turns = torch.from_numpy(frames.images), torch.from_numpy(frames.turns)
+    images, motions = torch.from_numpy(frames.images), torch.from_numpy(frames.motions)
     features = torch.cat(
         [
-            pilot.network.look(images[part].permute(0, 3, 1, 2).float(), turns[part])
+            pilot.network.look(images[part].permute(0, 3, 1, 2).float(), motions[part])
             for part in torch.split(torch.arange(len(frames)), _BATCH)
         ]
     )

@@ -11,16 +11,16 @@ from pacenote_models.steering.frames import ABSENT, Frames, Split
 from pacenote_models.steering.runner import CENTRE_DEG
 from pacenote_models.steering.settings import FAMILIES, SteeringSettings
 
-_TURN_NOISE = 0.12
-"""In image widths a second. It keeps a network from knowing a frame by its exact rates."""
+_MOTION_NOISE = 0.1
+"""It keeps a network from knowing a frame by its exact rates."""
 
 
 class Batch(NamedTuple):
     images: Tensor
     history_deg: Tensor
-    turns: Tensor
+    motions: Tensor
     angles_deg: Tensor
-    """A column for each horizon, NaN past the end of the stretch."""
+    """A column for each horizon and then each recalled step. NaN outside the stretch."""
     throttle: Tensor
     is_mirrored: Tensor
 
@@ -38,12 +38,13 @@ class Examples:
     def __init__(self, frames: Frames, settings: SteeringSettings) -> None:
         self._settings = settings
         self._chosen = torch.from_numpy(np.flatnonzero(frames.split == Split.TRAINING))
-        future = frames.future(FAMILIES[settings.family].horizons)
+        family = FAMILIES[settings.family]
+        labelled = np.hstack([frames.future(family.horizons), frames.recent(family.recalls)])
         self._columns = (
             torch.from_numpy(frames.images),
             recorded_history_deg(frames),
-            torch.from_numpy(frames.turns),
-            torch.from_numpy(np.where(future == ABSENT, np.nan, frames.angle_deg[future])),
+            torch.from_numpy(frames.motions),
+            torch.from_numpy(np.where(labelled == ABSENT, np.nan, frames.angle_deg[labelled])),
             torch.from_numpy(frames.throttle),
         )
 
@@ -55,7 +56,7 @@ class Examples:
     def batch(self, indices: Tensor, dtype: torch.dtype = torch.float32) -> Batch:
         """With images as frame, RGB, row, column."""
         settings, count = self._settings, len(indices)
-        images, history_deg, turns, angles_deg, throttle = (
+        images, history_deg, motions, angles_deg, throttle = (
             column.index_select(0, self._chosen[indices]) for column in self._columns
         )
         is_mirrored = torch.zeros(count, dtype=torch.bool)
@@ -64,7 +65,7 @@ class Examples:
             is_mirrored[half] = True
             images[half] = images[half].flip(2)
             history_deg[half] = 180 - history_deg[half]
-            turns[half] *= -1
+            motions[half] *= -1
             angles_deg[half] = 180 - angles_deg[half]
 
         if reach := round(settings.hidden_fraction * images.shape[1] / 2):
@@ -84,6 +85,6 @@ class Examples:
         is_swapped = torch.rand(count, 1) < settings.history_dropout
         history_deg = torch.where(is_swapped, history_deg.roll(1, 0), history_deg)
         history_deg = history_deg + settings.history_noise_deg * torch.randn(count, 1)
-        if FAMILIES[settings.family].reads_turns:
-            turns += _TURN_NOISE * torch.randn_like(turns)
-        return Batch(images, history_deg.clamp(0, 180), turns, angles_deg, throttle, is_mirrored)
+        if FAMILIES[settings.family].reads_motion:
+            motions += _MOTION_NOISE * torch.randn_like(motions)
+        return Batch(images, history_deg.clamp(0, 180), motions, angles_deg, throttle, is_mirrored)

@@ -19,9 +19,10 @@ from pacenote_models.steering.runner import (
     HISTORY,
     JITTER_S,
     MAX_GAP_S,
+    MOTION_STEP_S,
+    MOTIONS,
     STEP_S,
-    TURNS,
-    TurnMeter,
+    MotionMeter,
     fit_image,
 )
 from pacenote_models.steering.table import read_table
@@ -66,18 +67,22 @@ class Frames:
         return self._neighbours(-np.arange(1, HISTORY + 1) * STEP_S + JITTER_S)
 
     @cached_property
-    def turns(self) -> NDArray[np.float32]:
+    def motions(self) -> NDArray[np.float32]:
         """What the runner would measure at each frame, from the images of its stretch so far."""
-        turns = np.empty((len(self), TURNS), np.float32)
+        motions = np.empty((len(self), MOTIONS), np.float32)
         for members in self._stretches():
-            meter = TurnMeter()
-            turns[members] = [meter.measure(self.images[i], self.time_s[i]) for i in members]
-        return turns
+            meter = MotionMeter()
+            motions[members] = [meter.measure(self.images[i], self.time_s[i]) for i in members]
+        return motions
 
     def future(self, horizons: int) -> Indices:
         """Each frame itself, then those about 0.1 s, 0.2 s and so on later, or ABSENT."""
         later = self._neighbours(np.arange(1, horizons) * STEP_S - JITTER_S)
         return np.column_stack([np.arange(len(self)), later])
+
+    def recent(self, count: int) -> Indices:
+        """The frames about 0.05 s, 0.1 s and so on earlier, or ABSENT."""
+        return self._neighbours(-np.arange(1, count + 1) * MOTION_STEP_S + JITTER_S)
 
     def _stretches(self) -> list[Indices]:
         return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.stretch)) + 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pacenote_models.steering.runner import HISTORY, TURNS
+from pacenote_models.steering.runner import HISTORY, MOTIONS
 from pacenote_models.steering.settings import Family
 
 _KNOT_STEP_DEG = 7.5
@@ -16,6 +16,8 @@ _HISTORY_GAIN = 8.0
 Given as three plain numbers, history was all but ignored: the model lost to holding the last label.
 """
 _GYRO_WIDTH = 64
+_BOTTLENECK, _BOTTLENECK_NOISE = 12, 0.3
+"""Beside motion, the picture is cut to this few noisy numbers, too few to know a frame by."""
 
 
 class Shape(NamedTuple):
@@ -56,6 +58,11 @@ class Dropout(nn.Dropout):
         return input * (mask * torch.tensor(256 / kept, dtype=input.dtype))
 
 
+class _Noise(nn.Module):
+    def forward(self, values: Tensor) -> Tensor:
+        return values + _BOTTLENECK_NOISE * torch.randn_like(values) if self.training else values
+
+
 class Network(nn.Module):
     """In two halves, so that a history model can be fed back without seeing each image again."""
 
@@ -80,18 +87,23 @@ class Network(nn.Module):
             blank = torch.zeros(1, 3, *shape.size[::-1])[:, :, self._rows]
             features = nn.Sequential(*layers).eval()(blank).numel()
         layers += [nn.Flatten(), *([] if is_donkey else [nn.Dropout(dropout)])]
-        self.eye = nn.Sequential(*layers, nn.Linear(features, shape.dense[0]), activation())
-
-        self.gyro = None
-        if family.reads_turns:
+        width, self.gyro = shape.dense[0], None
+        if family.reads_motion:
+            layers += [nn.Linear(features, _BOTTLENECK), nn.BatchNorm1d(_BOTTLENECK, affine=False)]
+            layers += [_Noise(), nn.Linear(_BOTTLENECK, width)]
             self.gyro = nn.Sequential(
-                nn.Linear(TURNS, _GYRO_WIDTH), activation(), nn.Linear(_GYRO_WIDTH, shape.dense[0])
+                nn.Linear(MOTIONS, _GYRO_WIDTH), activation(), nn.Linear(_GYRO_WIDTH, width)
             )
+        else:
+            layers += [nn.Linear(features, width), activation()]
+        self.eye = nn.Sequential(*layers)
 
         self._reads_history = family.reads_history
         remembered = family.reads_history * HISTORY * len(_KNOTS_DEG)
-        widths = [shape.dense[0] + remembered, *shape.dense[1:], outputs]
+        widths = [width + remembered, *shape.dense[1:], outputs]
         self.head = nn.Sequential()
+        if family.reads_motion:
+            self.head.extend([activation(), nn.Linear(width, width), nn.SiLU()])
         for before, after in pairwise(widths):
             if is_donkey:
                 self.head.append(nn.Dropout(dropout))
@@ -103,10 +115,10 @@ class Network(nn.Module):
             self.apply(_initialise_like_keras)
         self.train()
 
-    def look(self, images: Tensor, turns: Tensor) -> Tensor:
+    def look(self, images: Tensor, motions: Tensor) -> Tensor:
         """From frame, RGB, row, column, with values from 0 to 255."""
         features: Tensor = self.eye(images[:, :, self._rows] * (1 / 255) - self._middle)
-        return features + self.gyro(turns) if self.gyro else features
+        return features + self.gyro(motions) if self.gyro else features
 
     def decide(self, features: Tensor, history_deg: Tensor) -> Tensor:
         if self._reads_history:

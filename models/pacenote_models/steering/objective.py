@@ -13,7 +13,7 @@ _REGRESSION_BETA = 0.1
 
 
 def total_loss(pilot: Pilot, outputs: Tensor, angles_deg: Tensor, throttle: Tensor) -> Tensor:
-    """`angles_deg` has a column for each horizon. A NaN there or in `throttle` is left out."""
+    """`angles_deg` has a column for each output row. A NaN there or in `throttle` is left out."""
     settings, family, bins = pilot.settings, pilot.family, pilot.bins
     is_donkey = settings.family == "donkey-linear"
     steering, targets_deg = pilot.steering(outputs), angles_deg.nan_to_num(CENTRE_DEG)
@@ -24,9 +24,10 @@ def total_loss(pilot: Pilot, outputs: Tensor, angles_deg: Tensor, throttle: Tens
     else:
         errors = steering[..., 0] - (targets_deg / CENTRE_DEG - 1)
         losses = errors.square() if is_donkey else _smooth_l1(errors, _REGRESSION_BETA)
-    loss = _known_mean(losses, angles_deg) @ horizon_weights(
-        family.horizons, settings.horizon_decay
-    )
+    ahead = horizon_weights(family.horizons, settings.horizon_decay)
+    recalled = ahead[0] * settings.horizon_decay ** torch.arange(1, family.recalls + 1)
+    weights = torch.cat([ahead, recalled])
+    loss = _known_mean(losses, angles_deg) @ (weights / weights.sum())
     if family.has_throttle and settings.throttle_weight:
         errors = outputs[:, -1] - throttle.nan_to_num(0)
         losses = errors.square() if is_donkey else _smooth_l1(errors, 1.0)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pacenote_models.steering.examples import Batch
 from pacenote_models.steering.networks import SHAPES, Network
-from pacenote_models.steering.runner import CENTRE_DEG, FORMAT, HISTORY, TURNS
+from pacenote_models.steering.runner import CENTRE_DEG, FORMAT, HISTORY, MOTIONS
 from pacenote_models.steering.settings import FAMILIES, SteeringSettings
 from pacenote_models.training.binned import Bins
 from pacenote_models.training.checkpoint import load_checkpoint, save_checkpoint
@@ -26,8 +26,8 @@ _LEAST_SHARE = 0.02
 
 
 class Pilot(nn.Module):
-    """Outputs are a row of nine logits and nine offsets for each horizon, or one angle from -1 to 1
-    without classes; then the throttle, in families that have one.
+    """Outputs are a row of nine logits and nine offsets for each horizon and recalled step, or one
+    angle from -1 to 1 without classes; then the throttle, in families that have one.
     """
 
     class_weights: Tensor
@@ -40,7 +40,7 @@ class Pilot(nn.Module):
         self.size = SHAPES[settings.network].size
         self.bins = Bins(EDGES_DEG)
         self._per_horizon = 2 * self.bins.count if family.has_classes else 1
-        outputs = self._per_horizon * family.horizons + family.has_throttle
+        outputs = self._per_horizon * (family.horizons + family.recalls) + family.has_throttle
         self.network = Network(settings.network, outputs, family, settings.dropout)
         width = SHAPES[settings.network].dense[0]
         self.mirror_mark = nn.Parameter(torch.zeros(width)) if settings.mirror else None
@@ -58,15 +58,15 @@ class Pilot(nn.Module):
         """Raw outputs. Mirror images are marked as such, so that a driver who keeps to the right
         lane does not also teach keeping to the left.
         """
-        features = self.network.look(batch.images, batch.turns)
+        features = self.network.look(batch.images, batch.motions)
         if self.mirror_mark is not None:
             features = features + batch.is_mirrored[:, None] * self.mirror_mark
         return self.network.decide(features, batch.history_deg)
 
     def steering(self, outputs: Tensor) -> Tensor:
         """The outputs without the throttle, as frame, horizon, value."""
-        width = self._per_horizon
-        return outputs[:, : width * self.family.horizons].reshape(-1, self.family.horizons, width)
+        width, rows = self._per_horizon, self.family.horizons + self.family.recalls
+        return outputs[:, : width * rows].reshape(-1, rows, width)
 
     def beliefs(self, outputs: Tensor) -> Tensor:
         """Each class's probability, with the tilt that class weights gave it taken out."""
@@ -92,9 +92,9 @@ class Pilot(nn.Module):
         costs_deg = (offers_deg - expected_deg).abs() - self.settings.recall_weight_deg * lift
         return offers_deg.gather(1, costs_deg.argmin(1, keepdim=True))[:, 0]
 
-    def forward(self, image: Tensor, history_deg: Tensor, turns: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, image: Tensor, history_deg: Tensor, motions: Tensor) -> tuple[Tensor, Tensor]:
         """`image` is bytes, as frame, row, column, RGB. A throttle that was not trained is 0."""
-        features = self.network.look(image.permute(0, 3, 1, 2).float(), turns)
+        features = self.network.look(image.permute(0, 3, 1, 2).float(), motions)
         outputs = self.network.decide(features, history_deg)
         angle_deg = self.decode(outputs)
         if self.family.has_throttle and self.settings.throttle_weight:
@@ -109,7 +109,7 @@ class Pilot(nn.Module):
         examples = {
             "image": torch.zeros(1, self.size[1], self.size[0], 3, dtype=torch.uint8),
             "history_deg": torch.full((1, HISTORY), CENTRE_DEG),
-            "turns": torch.zeros(1, TURNS),
+            "motions": torch.zeros(1, MOTIONS),
         }
         metadata = {"format": FORMAT, "settings": self.settings.model_dump_json()}
         export_onnx(self, examples, ["angle_deg", "throttle"], path, metadata)

@@ -15,8 +15,10 @@ class Family(NamedTuple):
     has_classes: bool
     has_throttle: bool
     reads_history: bool = False
-    reads_turns: bool = False
+    reads_motion: bool = False
     horizons: int = 1
+    recalls: int = 0
+    """How many of the last angles it also learns to tell, which teaches it to read motion."""
 
 
 FAMILIES: dict[str, Family] = {
@@ -25,7 +27,9 @@ FAMILIES: dict[str, Family] = {
     "pc": Family(has_classes=True, has_throttle=False, reads_history=True),
     "cf": Family(has_classes=True, has_throttle=False, horizons=4),
     "pcf": Family(has_classes=True, has_throttle=False, reads_history=True, horizons=4),
-    "motion": Family(has_classes=True, has_throttle=False, reads_turns=True, horizons=4),
+    "motion": Family(
+        has_classes=True, has_throttle=False, reads_motion=True, horizons=4, recalls=4
+    ),
     "donkey-linear": Family(has_classes=False, has_throttle=True),
 }
 

@@ -30,12 +30,12 @@ def loss_of(pilot, outputs, angles_deg, throttle):
 def test_the_published_networks_have_their_sizes(family, network, parameters, outputs):
     pilot = pilot_of(family, network=network)
     assert sum(parameter.numel() for parameter in pilot.network.parameters()) == parameters
-    features = pilot.network.look(torch.zeros(1, 3, *pilot.size[::-1]), torch.zeros(1, 14))
+    features = pilot.network.look(torch.zeros(1, 3, *pilot.size[::-1]), torch.zeros(1, 26))
     assert pilot.network.decide(features, torch.zeros(1, 3)).shape == (1, outputs)
 
 
 @pytest.mark.parametrize(
-    ("family", "outputs"), [("pc", 18), ("cf", 72), ("pcf", 72), ("motion", 72)]
+    ("family", "outputs"), [("pc", 18), ("cf", 72), ("pcf", 72), ("motion", 144)]
 )
 def test_temporal_families_have_eighteen_outputs_a_horizon(family, outputs):
     assert pilot_of(family).network.head[-1].out_features == outputs
