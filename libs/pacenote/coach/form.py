@@ -11,7 +11,7 @@ _SLOW_SIGMAS, _SLOW_SHARE = 2.0, 0.03
 _SURPRISES_IN_A_ROW, _FAR_SHARE = 2, 0.12
 """Slow corners that were not slow last time. One as slow as rain would make it counts twice."""
 _MOST_SLOW_SHARE, _FEWEST_SLOW = 0.55, 3
-_EASING_PASSES, _EASING_SIGMAS, _MOST_SIGMAS = 3, 0.8, 2.0
+_EASING_PASSES, _EASING_SIGMAS, _CRUISING_SIGMAS, _MOST_SIGMAS = 3, 0.8, 1.5, 2.0
 """An in-lap starts as a little time lost at each corner. One mistake must not look like that."""
 
 
@@ -26,7 +26,8 @@ class Form:
 
     @property
     def on_the_pace(self) -> bool:
-        return not (self.backed_off or self._conditions_changed)
+        cruising = sum(self._lost_sigmas) > _EASING_PASSES * _CRUISING_SIGMAS
+        return not (self.backed_off or self._conditions_changed or cruising)
 
     @property
     def easing(self) -> bool:

@@ -7,13 +7,12 @@ good. So it sees a habit as soon as one pass has been driven without it.
 from bisect import bisect_right
 from collections.abc import Sequence
 from enum import IntEnum, auto
-from functools import cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from pacenote import shipped
 from pacenote.coach.passes import Pass
 from pacenote.coach.profile import READINGS, Channel, profile_of
 from pacenote.coach.sections import Section
@@ -40,8 +39,10 @@ class Verdict(IntEnum):
     THROTTLE_SOONER = auto()
 
 
-COSTLY = len(Verdict)
-"""After the verdicts' chances comes the chance that the whole pass loses 0.2 s."""
+COSTLY, SLOW_AHEAD = len(Verdict), len(Verdict) + 1
+"""After the verdicts' chances come two more: that the whole pass loses 0.2 s, and that it takes
+longer than another pass over the road that usually takes the next `AHEAD_S`."""
+AHEAD_S = 4.0
 LEAST_LOSS_S = 0.1
 """A pass that loses less made no mistake worth a word."""
 _CLEAN_ABOVE = 0.3
@@ -80,9 +81,9 @@ def judge(
         section.outline[None, :count].repeat(batch, 0),
         unsteadiness[None].repeat(batch, 0),
     )
-    chances: Floats = np.exp(network().run(None, inputs)[0][:, -1], dtype=float)
+    chances: Floats = np.exp(shipped.network(WEIGHTS).run(None, inputs)[0][:, -1], dtype=float)
     chances[:, :COSTLY] /= chances[:, :COSTLY].sum(1, keepdims=True)
-    chances[:, COSTLY] /= 1 + chances[:, COSTLY]
+    chances[:, COSTLY:] /= 1 + chances[:, COSTLY:]
     return chances
 
 
@@ -101,15 +102,6 @@ def verdicts_on(
     return verdicts
 
 
-@cache
-def network() -> Any:
-    import onnxruntime  # Slow to import.
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(WEIGHTS, options, ["CPUExecutionProvider"])
-
-
 class Watch:
     """Judges a pass in progress, at most once at each station and only when asked."""
 
@@ -117,7 +109,7 @@ class Watch:
         self._section, self._others, self._unsteadiness = section, others, unsteadiness
         self._stations_m = section.stations_m.tolist()
         self._readings: list[tuple[float, ...]] = []
-        self._judged, self._chances = 1, [1.0] + [0.0] * len(Verdict)
+        self._judged, self._chances = 1, [1.0] + [0.0] * SLOW_AHEAD
 
     def see(self, along_m: float, signals: Signals) -> None:
         self._readings.append((along_m, *_readings_of(signals)))

@@ -5,7 +5,7 @@ from math import isnan, nan
 from typing import Any
 
 from pacenote.audio import shapes
-from pacenote.coach.judge import COSTLY, Verdict, Watch
+from pacenote.coach.judge import COSTLY, SLOW_AHEAD, Verdict, Watch
 from pacenote.coach.sections import Section
 from pacenote.coach.targets import Target
 from pacenote.rows import FRAME_HZ, HORIZON, Signals, Tone
@@ -14,8 +14,10 @@ from pacenote.units import KMH_PER_MPS
 _LEAST_GAP_MPS, _CLOSED_GAP_MPS = 0.6, 0.15
 _LEAST_LOSS_S, _LEAST_TO_SAVE_S = 0.08, 0.05
 _FALLING_BEHIND_S = 0.04
-_SURE, _SURE_WHEN_WARY = 0.5, 0.8
-"""The mean of two chances: that this is a mistake, and that it is costly."""
+_MISTAKE_WEIGHT, _COSTLY_WEIGHT, _AHEAD_WEIGHT = 0.2, 0.25, 0.55
+_SURE, _SURE_WHEN_WARY = 0.745, 0.79
+"""Of the judge's weighted chances."""
+_MAYBE_OVERSHOT, _HELD_UP = 0.3, 0.8
 _STILL_SHEDDING_MPS2 = 1.5
 """A driver who is still slowing this much harder than the target may have a reason."""
 _SHEDDING_FRAMES = 3
@@ -104,9 +106,12 @@ class Pacing:
             return ""
         chances = self._watch.chances()
         found = {words: chances[verdict] for verdict, words in _FINDINGS.items()}
-        slow, other = sum(found.values()), chances[Verdict.HELD_UP] + chances[Verdict.BRAKE_EARLIER]
-        sure = slow > other and (slow + chances[COSTLY]) / 2 > self._sure
-        return max(found, key=lambda words: found[words]) if sure else ""
+        self._over = chances[Verdict.BRAKE_EARLIER] > _MAYBE_OVERSHOT
+        sureness = _MISTAKE_WEIGHT * sum(found.values()) + _COSTLY_WEIGHT * chances[COSTLY]
+        sureness += _AHEAD_WEIGHT * chances[SLOW_AHEAD]
+        if self._over or sureness < self._sure or chances[Verdict.HELD_UP] > _HELD_UP:
+            return ""
+        return max(found, key=lambda words: found[words])
 
     def _shedding(self) -> bool:
         (speed_before, gap_before), (speed, gap) = self._recent[0], self._recent[-1]

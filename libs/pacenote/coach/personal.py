@@ -2,6 +2,7 @@
 
 from math import inf
 
+from pacenote import shipped
 from pacenote.blocks import TrackChange
 from pacenote.coach import judge
 from pacenote.coach.arbiter import Arbiter, Words
@@ -27,7 +28,7 @@ class PersonalCoach(FrameCoach):
         super().__init__(start)
         self._arbiter = Arbiter(start.info.settings)
         self._gps = GpsWatch()
-        judge.network()  # Loading it later would hold up a frame in a corner.
+        shipped.network(judge.WEIGHTS)  # Loading it later would hold up a frame in a corner.
         self._circuit: Circuit | None = None
         self._best_lap_s = inf
 

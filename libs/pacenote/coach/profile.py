@@ -7,7 +7,7 @@ import numpy as np
 from pacenote.coach.sections import Section
 from pacenote.rows import Floats
 
-READINGS = ("speed_age_s", "speed_mps", "brake_fraction", "throttle_pct")
+READINGS = ("time_s", "speed_age_s", "speed_mps", "brake_fraction", "throttle_pct")
 """The columns of a pass's readings, after the metres into the section."""
 _FIRM_BRAKE, _OPEN_THROTTLE_PCT = 0.16, 25.0
 
@@ -20,6 +20,8 @@ class Channel(IntEnum):
     ACCELERATION = auto()
     TIME = auto()
     """So far, and what the present speed will cost further on."""
+    UNEXPLAINED = auto()
+    """The stopwatch's time less that which speed accounts for: a longer line, or GPS error."""
     BRAKING = auto()
     OPEN = auto()
     THROTTLE = auto()
@@ -33,7 +35,7 @@ def profile_of(section: Section, readings: Floats) -> Floats:
 
     The three pedal channels are means since the station before, so they time a press within it.
     """
-    along_m, age_s, speed, brake, throttle = readings.T
+    along_m, time_s, age_s, speed, brake, throttle = readings.T
     count = int(section.stations_m.searchsorted(along_m[-1], "right"))
     stations_m, (usual_mps, cost) = section.stations_m[:count], section.at_stations[:, :count]
     # A slow receiver repeats its speed, and the place where that was measured.
@@ -56,6 +58,9 @@ def profile_of(section: Section, readings: Floats) -> Floats:
     profile[Channel.ACCELERATION, 1:] = (gap_mps[1:] - gap_mps[:-1]) / section.station_s / 2
     profile[Channel.TIME, 1:] = np.cumsum((slower[1:] + slower[:-1]) * steps_m) / -2
     profile[Channel.TIME] = (profile[Channel.TIME] + cost[0] * gap_mps[0] - cost * gap_mps) / 0.3
+    clock_s = np.interp(stations_m, pedal_m, time_s)
+    by_speed_s = np.cumsum(2 * steps_m / (speed_mps[1:] + speed_mps[:-1]))
+    profile[Channel.UNEXPLAINED, 1:] = (clock_s[1:] - clock_s[:1] - by_speed_s) / 0.2
     profile[Channel.BRAKING : Channel.BRAKING_SO_FAR, 1:] = pedals
     profile[Channel.BRAKING_SO_FAR :, 1:] = np.cumsum(pedals, 1) * (section.station_s / 0.6)
     return profile.T

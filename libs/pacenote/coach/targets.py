@@ -15,7 +15,7 @@ from pacenote.units import KMH_PER_MPS
 
 STEP_MPS = 3 / KMH_PER_MPS
 STEP_M = 5.0
-"""The most that a target is ever beyond this stint's clean passes."""
+"""The most that a target or a call is ever beyond this stint's clean passes."""
 _NEVER_REPEATED_PASSES = 9
 """A way through that was found once in this many passes was luck."""
 _POOLED_WEIGHT = 4
@@ -58,12 +58,8 @@ def within_a_step(memory: Memory, section: Section, best: Target) -> Target | No
     today = _target(memory, section, history.stint)
     speed = np.minimum(best.speed_mps, today.speed_mps + STEP_MPS)
     usual = np.minimum(best.usual_mps, today.usual_mps + STEP_MPS)
-    goal, now = best.marks, today.marks
-    marks = goal._replace(
-        slowing_m=min(now.slowing_m + STEP_M, goal.slowing_m),
-        brake_m=min(now.brake_m + STEP_M, goal.brake_m),
-        apex_mps=min(now.apex_mps + STEP_MPS, goal.apex_mps),
-        away_m=max(now.away_m - STEP_M, goal.away_m),
+    marks = best.marks._replace(
+        apex_mps=min(today.marks.apex_mps + STEP_MPS, best.marks.apex_mps),
         time_s=own_time_s(section, usual),
     )
     time_s = own_time_s(section, speed)

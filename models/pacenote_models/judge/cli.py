@@ -8,31 +8,28 @@ import typer
 from pacenote_services.cli.console import progress
 from pacenote_services.cli.destination import Force, check_destination
 
-_VALIDATED_EVERY = 12
-"""Sessions."""
-
 
 def rebuild(
     out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
-    sessions: Annotated[int, typer.Option(min=2, max=10_000, help="How many to simulate.")] = 800,
-    epochs: Annotated[int, typer.Option(min=1, max=1000)] = 24,
+    data: Annotated[
+        Path | None, typer.Option(help="The public recordings, to learn from people's laps too.")
+    ] = None,
+    sessions: Annotated[int, typer.Option(min=2, max=10_000, help="How many to simulate.")] = 2500,
+    epochs: Annotated[int, typer.Option(min=1, max=1000)] = 12,
     force: Force = False,
 ) -> None:
     """Rebuild the network with which the coach tells a mistake from scatter."""
     from pacenote_models.judge.deck import Deck
-    from pacenote_models.judge.examples import Corner, corners_of
-    from pacenote_models.judge.sessions import session
+    from pacenote_models.judge.examples import corners_of
+    from pacenote_models.judge.people import corners_in
     from pacenote_models.judge.train import train
+    from pacenote_models.training.sessions import drive
 
     check_destination(out, force)
-    training: list[Corner] = []
-    validation: list[Corner] = []
+    with progress("Reading", 1) as advance:
+        people = corners_in(data, advance) if data else []
     with progress("Driving", sessions) as advance:
-        for number in range(sessions):
-            (training if number % _VALIDATED_EVERY else validation).extend(
-                corners_of(session(number))
-            )
-            advance(1)
+        training, validation = drive(sessions, corners_of, advance)
     with progress("Training", 1) as advance:
-        history = train(Deck(training), Deck(validation), epochs, out, advance)
+        history = train(Deck(training + people), Deck(validation), epochs, out, advance)
     print(f"Wrote {out}: validation loss {history.best.validation['score']:.3f}")

@@ -15,8 +15,9 @@ from pacenote.rows import Ints
 from pacenote_models.judge.examples import UNKNOWN, Corner
 
 MOST_OTHERS = 10
+_COSTLY_S, _COSTLY_BLUR_S = 0.2, 0.06
 _FEWEST_PASSES = 6
-_WITHOUT_A_PEDAL = 0.08
+_WITHOUT_A_PEDAL = 0.15
 _MISJUDGED_SCATTER = 0.15
 """A real driver can be steady in one respect and not in another."""
 
@@ -32,9 +33,13 @@ class Deck:
         self._times_s = np.concatenate([each.times_s - each.times_s.min() for each in corners])
         self._unsteadiness = np.concatenate([each.unsteadiness for each in corners])
         self.verdicts = np.concatenate([_padded(each.verdicts) for each in corners])
-        self.lost_s = np.concatenate([each.lost_s for each in corners])
+        lost_s = np.concatenate([each.lost_s for each in corners])
+        costly = (1 + np.tanh((lost_s - _COSTLY_S) / _COSTLY_BLUR_S)) / 2
+        self.beaten = np.concatenate([_padded(each.beaten) for each in corners])
         stations = np.array([len(each.outline) for each in corners])[self._corner]
-        self.verdicts[np.arange(MOST_STATIONS) >= stations[:, None]] = UNKNOWN
+        is_padding = np.arange(MOST_STATIONS) >= stations[:, None]
+        self.verdicts[is_padding], self.beaten[is_padding] = UNKNOWN, np.nan
+        self.costly = np.where(is_padding, np.nan, costly[:, None])
 
     def __len__(self) -> int:
         return len(self._corner)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from pacenote.coach.judge import Verdict
+from pacenote.coach.judge import SLOW_AHEAD
 from pacenote.coach.profile import Channel
 
 _WIDTH, _HEAD_WIDTH = 32, 64
@@ -25,14 +25,14 @@ class JudgeNetwork(nn.Module):
             nn.ReLU(),
             nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH),
             nn.ReLU(),
-            nn.Linear(_HEAD_WIDTH, len(Verdict) + 1),
+            nn.Linear(_HEAD_WIDTH, SLOW_AHEAD + 1),
         )
         nn.init.zeros_(self.gain.weight)
 
     def forward(
         self, passes: Tensor, others: Tensor, times_s: Tensor, outline: Tensor, driver: Tensor
     ) -> Tensor:
-        """Batch x stations x `Verdict`, and then the loss of time, as logits.
+        """Batch x stations x `Verdict`, and then the two losses of time, as logits.
 
         A station depends on no later one.
         """

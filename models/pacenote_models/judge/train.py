@@ -1,4 +1,4 @@
-"""Trains the judge on simulated corners, and writes it as ONNX."""
+"""Trains the judge on corners, and writes it as ONNX."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pacenote.coach.judge import COSTLY
 from pacenote.rows import Ints
 from pacenote_models.judge.deck import MOST_OTHERS, Deck
 from pacenote_models.judge.examples import UNKNOWN
@@ -18,8 +19,6 @@ from pacenote_models.training.settings import TrainingSettings
 
 _OTHERS = (1, 2, 2, 3, 3, 4, 4, 5, 6, 8, MOST_OTHERS)
 """The first laps are the hardest to judge, so they get most of the practice."""
-_COSTLY_S, _COSTLY_BLUR_S = 0.2, 0.03
-_COSTLY_WEIGHT = 0.5
 _FREE_AXES = {
     "passes": {1: "stations"},
     "others": {1: "others", 2: "stations"},
@@ -32,7 +31,9 @@ _FREE_AXES = {
 def train(
     training: Deck, validation: Deck, epochs: int, path: Path, on_step: Callable[[float], None]
 ) -> History:
-    settings = TrainingSettings(epochs=epochs, batch_size=64, learning_rate=6e-3, weight_decay=0.02)
+    settings = TrainingSettings(
+        epochs=epochs, batch_size=128, learning_rate=8e-3, weight_decay=0.02
+    )
     random = seed_everything(settings.seed)
     example = training.deal(np.arange(2), 3, random, vary=False)
     network = JudgeNetwork(example["outline"].shape[-1], example["driver"].shape[-1])
@@ -52,19 +53,24 @@ def train(
         return {"score": float(np.mean(losses))}
 
     history = fit(
-        network, settings, examples=len(training), loss=loss, validate=validate, on_step=on_step
+        network,
+        settings,
+        examples=len(training),
+        loss=loss,
+        validate=validate,
+        on_step=on_step,
+        muon=True,
     )
     export_onnx(network, example, ["logits"], path, free_axes=_FREE_AXES)
     return history
 
 
 def _loss(logits: Tensor, deck: Deck, rows: Ints) -> Tensor:
-    verdicts = torch.from_numpy(deck.verdicts[rows])
-    lost_s = torch.from_numpy(deck.lost_s[rows]).float()
-    costly = torch.sigmoid((lost_s[:, None] - _COSTLY_S) / _COSTLY_BLUR_S).expand_as(verdicts)
-    known = (verdicts != UNKNOWN) & costly.isfinite()
+    verdicts = torch.from_numpy(deck.verdicts[rows]).flatten()
     named = functional.cross_entropy(
-        logits[..., :-1].flatten(0, 1), verdicts.flatten(), ignore_index=UNKNOWN
+        logits[..., :COSTLY].flatten(0, 1), verdicts, ignore_index=UNKNOWN
     )
-    timed = functional.binary_cross_entropy_with_logits(logits[..., -1][known], costly[known])
-    return named + _COSTLY_WEIGHT * timed
+    losses = torch.from_numpy(np.stack([deck.costly[rows], deck.beaten[rows]], -1)).float()
+    known = losses.isfinite()
+    timed = functional.binary_cross_entropy_with_logits(logits[..., COSTLY:][known], losses[known])
+    return named + timed

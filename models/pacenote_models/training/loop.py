@@ -15,6 +15,8 @@ from pacenote.errors import PacenoteError
 from pacenote_models.training.settings import TrainingSettings
 
 Network = TypeVar("Network", bound=nn.Module)
+_MUON_FROM = 16
+"""Rows and columns. A narrower matrix is an input or an output layer."""
 
 
 @dataclass(frozen=True)
@@ -55,22 +57,24 @@ def fit(
     loss: Callable[[Network, Tensor], Tensor],
     validate: Callable[[Network], Mapping[str, float]],
     on_step: Callable[[float], None] | None = None,
+    muon: bool = False,
 ) -> History:
     """Trains `network` and leaves it in evaluation mode, holding its best weights.
 
     An epoch shuffles `range(examples)` and hands each batch of indices to `loss`. `validate`
     returns named figures, of which the lowest "score" wins. `on_step` is given the fraction of
-    the whole run that the step was.
+    the whole run that the step was. With `muon`, that optimiser takes over the larger matrices.
     """
     batches = max(1, examples // settings.batch_size)
     steps = batches * settings.epochs
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(
-        parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: _cosine(step, steps, settings.warmup_fraction)
-    )
+    optimizers = _optimizers(parameters, settings, muon)
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: _cosine(step, steps, settings.warmup_fraction)
+        )
+        for optimizer in optimizers
+    ]
     judged = copy.deepcopy(network) if settings.average_epochs else network
     order = torch.Generator().manual_seed(settings.seed)
     epochs: list[Epoch] = []
@@ -81,22 +85,23 @@ def fit(
         network.train()
         losses: list[float] = []
         norms: list[float] = []
-        learning_rate = float(schedule.get_last_lr()[0])
+        learning_rate = float(schedules[0].get_last_lr()[0])
         shuffled = torch.randperm(examples, generator=order)
         for indices in torch.split(shuffled, settings.batch_size)[:batches]:
-            optimizer.zero_grad()
+            network.zero_grad()
             value = loss(network, indices)
             torch.autograd.backward(value)
             norm = nn.utils.clip_grad_norm_(parameters, settings.max_gradient_norm, foreach=True)
             if not norm.isfinite():
                 raise PacenoteError(f"training diverged in epoch {number}: lower the learning rate")
-            optimizer.step()
-            schedule.step()
+            for schedule in schedules:
+                schedule.optimizer.step()
+                schedule.step()
             losses.append(value.item())
             norms.append(norm.item())
             if judged is not network:
                 # Early on the average is short, so that it forgets the random first weights.
-                span = min(settings.average_epochs * batches, schedule.last_epoch / 4)
+                span = min(settings.average_epochs * batches, schedules[0].last_epoch / 4)
                 _blend(judged, network, 1 / max(1.0, span))
             if on_step:
                 on_step(1 / steps)
@@ -123,6 +128,18 @@ def fit(
     network.load_state_dict(best_weights)
     network.eval()
     return History(epochs, best)
+
+
+def _optimizers(
+    parameters: list[nn.Parameter], settings: TrainingSettings, muon: bool
+) -> list[torch.optim.Optimizer]:
+    matrices = {p: None for p in parameters if muon and p.ndim == 2 and min(p.shape) >= _MUON_FROM}
+    others = [parameter for parameter in parameters if parameter not in matrices]
+    rate, decay = settings.learning_rate, settings.weight_decay
+    adam = torch.optim.AdamW(others, rate, weight_decay=decay, fused=True)
+    if not matrices:
+        return [adam]
+    return [adam, torch.optim.Muon(list(matrices), rate, decay, adjust_lr_fn="match_rms_adamw")]
 
 
 def _rank(epoch: Epoch) -> float:

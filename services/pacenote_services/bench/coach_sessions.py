@@ -127,6 +127,7 @@ def figures_of(counts: Counter[str]) -> dict[str, float]:
         figures[group] = counts[group]
         figures[f"{group}_warned_pct"] = 100 * share(counts[f"{group}_warned"], counts[group])
     figures |= {
+        "overshoots_urged_pct": 100 * share(counts["overshoots_urged"], counts["overshoots"]),
         "calls": counts["calls"],
         "calls_naming_the_habit_pct": 100 * share(counts["right_calls"], counts["calls"]),
         "clean_laps": counts["clean_laps"],

@@ -50,6 +50,12 @@ def count_mistakes(truth: Truth, block: Block) -> Counter[str]:
             cue.kind in kinds and mistake.time_s - 0.5 <= cue.time_s <= until_s
             for cue in block.cues
         )
+        if too_fast:
+            counts["overshoots"] += 1
+            counts["overshoots_urged"] += any(
+                cue.kind == "pace" and mistake.time_s <= cue.time_s <= each.apex_s + _EXIT_S
+                for cue in block.cues
+            )
         for group in ("mistakes", "habits" if mistake.habit else "one_offs", mistake.kind):
             counts[group] += 1
             counts[f"{group}_cued"] += cued

@@ -8,7 +8,7 @@ import pytest
 from pacenote.blocks import TrackChange
 from pacenote.coach.attempt import brief_for
 from pacenote.coach.memory import Memory
-from pacenote.coach.targets import STEP_M, STEP_MPS
+from pacenote.coach.targets import STEP_MPS
 from pacenote.session import KnownTrack
 from pacenote.simulator import Adjustment
 
@@ -60,6 +60,14 @@ def test_the_coach_is_silent_under_a_caution(coached, outing, corner):
     assert not session.cues(lap=5) + session.cues(lap=6)
 
 
+def test_a_driver_who_cruises_through_corner_after_corner_is_left_alone(coached, outing):
+    coast = Adjustment(mistake=("coast", 0.3))
+    cruising = {each.number: coast for each in outing().corners}
+    urged = coached(6, {6: cruising}).urging(lap=6)
+    assert len(cruising) > 5
+    assert 1 <= len(urged) <= 3
+
+
 def test_yesterdays_dry_best_is_no_target_in_the_rain(coached, outing, yesterday):
     session = coached(6, outing=outing(grip=0.7), known=(yesterday,))
     assert not session.urging()
@@ -87,7 +95,6 @@ def test_an_earlier_day_shows_a_habit_but_only_a_step_is_asked(coached, corner, 
         fastest = np.max([each.speed_mps for each in history.stint], axis=0)
         assert (brief.target.speed_mps <= fastest + STEP_MPS + 1e-6).all()
         assert (brief.target.speed_mps <= brief.best.speed_mps).all()
-        assert not brief.target.marks.brake_m > max(p.marks.brake_m for p in history.stint) + STEP_M
         assert (brief.best.passes == [history.locked]) == locked
 
 

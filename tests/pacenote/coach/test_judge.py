@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pacenote.blocks import TrackChange
-from pacenote.coach.judge import COSTLY, PEDALS, Verdict, judge
+from pacenote.coach.judge import COSTLY, PEDALS, SLOW_AHEAD, Verdict, judge
 from pacenote.coach.memory import Memory
 from pacenote.coach.profile import profile_of
 from pacenote.laps import TRACE
@@ -36,6 +36,17 @@ def test_a_habit_is_told_from_the_good_passes_though_they_are_fewer(habit):
         assert (chances[COSTLY] > 0.5) == (lap not in (3, 5))
 
 
+def test_at_the_apex_it_knows_which_passes_will_lose_time_ahead(habit):
+    section = habit[0]
+    reached = section.stations_m.searchsorted(section.along_m[section.slowest]) + 1
+
+    def so_far(done):
+        return replace(done, profile=done.profile[:reached])
+
+    slow = [chances_of(habit, lap, so_far)[SLOW_AHEAD] > 0.8 for lap in range(1, 7)]
+    assert slow == [True, True, False, True, False, True]
+
+
 def test_a_throttle_that_drops_out_is_not_taken_for_a_closed_one(habit):
     def dead(done):
         profile = done.profile.copy()
@@ -56,6 +67,8 @@ def test_the_order_of_the_other_passes_does_not_matter(habit):
 def test_later_readings_never_change_a_station(habit, seed, frames):
     section, random = habit[0], np.random.default_rng(seed)
     along_m = np.linspace(-1, section.length_m + 1, 90)
-    readings = np.column_stack([along_m, random.random((90, 4)) * (0.1, 30, 1, 100) + (0, 5, 0, 0)])
+    readings = np.column_stack(
+        [along_m, np.arange(90) / 10, random.random((90, 4)) * (0.1, 30, 1, 100) + (0, 5, 0, 0)]
+    )
     early = profile_of(section, readings[:frames])
     assert early == pytest.approx(profile_of(section, readings)[: len(early)], abs=1e-5)
