@@ -105,6 +105,7 @@ def tools(timings, _):
     command("bench coach --circuits 1")
     command("predictor cost")
     command("judge --sessions 2 --epochs 1", "--out judge.onnx")
+    command("reviewer --sessions 2 --epochs 1", "--out reviewer.onnx")
     if DATA.is_dir():
         data = shlex.quote(str(DATA))
         few = "--permissive --without simulator --without AndreaBedei1/TesiAssettoCorsa"

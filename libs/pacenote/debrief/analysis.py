@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from pacenote.debrief.habits import Finding, find_gap, find_habit
+from pacenote.debrief.habits import Finding, find_gap, find_habits
 from pacenote.debrief.ideal import IdealLap, ideal_lap
 from pacenote.debrief.passes import Passes, measure
 from pacenote.debrief.sections import Section, find_sections
-from pacenote.debrief.traces import Trace, grid_of, traces_of
+from pacenote.debrief.traces import Trace, traces_of
 from pacenote.laps import Lap
 from pacenote.track.model import Track
 
@@ -53,16 +53,15 @@ def analyse(
     flying = [trace for trace in own if trace.lap.kind == "flying"]
     by_time = sorted((t for t in own if t.lap.kind != "gap"), key=lambda trace: trace.lap.time_s)
     sections = find_sections(track, flying or by_time[:1])
-    step_m = float(grid_of(track)[1])
-    passes = measure(sections, flying, step_m)
+    passes = measure(sections, flying, track)
 
     # One flying lap can still be compared with the corners that the next best lap took at speed.
-    judged = measure(sections, by_time[:2], step_m) if len(flying) == 1 else passes
-    habits = _costliest_first(find_habit(each) for each in judged)
+    judged = measure(sections, by_time[:2], track) if len(flying) == 1 else passes
+    habits = _costliest_first(find_habits(judged))
     findings = [habit for habit in habits if not habit.cured]
     for source in rivals:
         theirs = [t for t in traces if t.source == source and t.lap.kind == "flying"]
-        both = measure(sections, flying + theirs, step_m)
+        both = measure(sections, flying + theirs, track)
         findings += _costliest_first(find_gap(each, source) for each in both)
     by_section = {each.passes.section: each for each in _costliest_first(findings)[::-1]}
     opportunities = _costliest_first(by_section.values())[:OPPORTUNITIES]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pacenote.debrief.deficit import LIKELY_SIGMAS, SURE_SIGMAS, Deficit, middle
-from pacenote.debrief.opening import EXIT_S, Opening, opening_of
+from pacenote.debrief.opening import EXIT_S, opening_of
 from pacenote.debrief.passes import Passes
 from pacenote.debrief.stretch import steps
 from pacenote.rows import Floats, Ints
@@ -81,8 +81,8 @@ def describe(passes: Passes, deficit: Deficit, kind: Kind) -> Cause:
     return Cause(kind, amount, lacking_mps, example, reference)
 
 
-def diagnose(passes: Passes, deficit: Deficit) -> tuple[Kind, float] | None:
-    """The cause of the episode, and what it costs a slow pass. None if it is not the driver's.
+def diagnose(passes: Passes, deficit: Deficit) -> Kind | None:
+    """The cause of the episode. None if it is not the driver's.
 
     Where and how the deficit opens names the cause, if the cause's own measure agrees.
     """
@@ -108,8 +108,12 @@ def diagnose(passes: Passes, deficit: Deficit) -> tuple[Kind, float] | None:
         # A deficit that opens on a straight is the wind's, or another car's.
         "line": in_corner and more["line"] > 0,
     }
-    kind = next((kind for kind, found in verdicts.items() if found), None)
-    return kind and (kind, _cost_s(passes, deficit, opening, kind))
+    return next((kind for kind, found in verdicts.items() if found), None)
+
+
+def is_borne_out(passes: Passes, deficit: Deficit, kind: Kind) -> bool:
+    """The slow passes have more of the fault, so it can be put in numbers."""
+    return _excesses(passes, deficit)[kind] > 0
 
 
 def line_loss_s(passes: Passes, deficit: Deficit) -> float:
@@ -127,8 +131,9 @@ def _excesses(passes: Passes, deficit: Deficit) -> dict[Kind, float]:
     return {kind: usual(each[deficit.slow]) - usual(each[deficit.quick]) for kind, each in measures}
 
 
-def _cost_s(passes: Passes, deficit: Deficit, opening: Opening, kind: Kind) -> float:
-    """Summed over only the steps that the cause acts on, since the others add only scatter."""
+def measured_cost_s(passes: Passes, deficit: Deficit, kind: Kind) -> float:
+    """Of a slow pass, over only the steps that the cause acts on: the others add only scatter."""
+    opening = opening_of(deficit)
     lost_s, sigmas, apex = deficit.lost_s, deficit.sigmas, deficit.stretch.apex
     if opening.place == "entry":
         closed = deficit.episode.stop

@@ -20,16 +20,16 @@ _HELD_UP_SCATTERS = 2.0
 
 
 def distinct_splits(stretch: Stretch, rows: Ints) -> list[Deficit]:
-    settled = (_settled(deficit_between(stretch, *split), rows) for split in _splits(stretch, rows))
+    tried = (settled(deficit_between(stretch, *split), rows) for split in _splits(stretch, rows))
     return [
         deficit
-        for deficit in {each.slow.tobytes(): each for each in settled if each}.values()
+        for deficit in {each.slow.tobytes(): each for each in tried if each}.values()
         if deficit.over_episode(deficit.mps / deficit.scatter_mps) > _DISTINCT_SCATTERS
         and deficit.over_episode(deficit.sigmas) > _DISTINCT_SIGMAS
     ]
 
 
-def _settled(deficit: Deficit, rows: Ints) -> Deficit | None:
+def settled(deficit: Deficit, rows: Ints) -> Deficit | None:
     """Each pass joins the group that it is more like. One that is slower throughout was held up."""
     stretch = deficit.stretch
     for _ in range(3):
@@ -42,7 +42,7 @@ def _settled(deficit: Deficit, rows: Ints) -> Deficit | None:
         behind = (lacking - np.outer(is_slow, shape))[:, stretch.start : stretch.end + 1]
         free = middle(behind.T) < _HELD_UP_SCATTERS
         quick, slow = rows[free & ~is_slow], rows[free & is_slow]
-        if not len(quick) or len(slow) < _fewest_slow(len(rows)):
+        if not len(quick) or len(slow) < fewest_slow(len(rows)):
             return None
         if np.array_equal(slow, deficit.slow) and np.array_equal(quick, deficit.quick):
             break
@@ -50,14 +50,14 @@ def _settled(deficit: Deficit, rows: Ints) -> Deficit | None:
     return deficit if deficit.episode.stop else None
 
 
-def _fewest_slow(count: int) -> int:
+def fewest_slow(count: int) -> int:
     return max(2, math.ceil(_HABITUAL_SHARE * count))
 
 
 def _splits(stretch: Stretch, rows: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Quick and slow rows. Each step votes for its best split, with the time that it explains."""
     count = len(rows)
-    sizes = np.arange(1, count - _fewest_slow(count) + 1)
+    sizes = np.arange(1, count - fewest_slow(count) + 1)
     taken_s = stretch.taken_s[rows, stretch.start : stretch.end + 2]
     order = taken_s.argsort(axis=0)
     sums_s = np.vstack((np.zeros(taken_s.shape[1]), np.sort(taken_s, axis=0).cumsum(axis=0)))

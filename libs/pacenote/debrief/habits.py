@@ -1,14 +1,24 @@
 """What a driver does on many passes through a section, and not on their quicker ones."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pacenote.debrief.causes import Cause, describe, diagnose, line_loss_s
+from pacenote.debrief.causes import (
+    Cause,
+    Kind,
+    describe,
+    diagnose,
+    is_borne_out,
+    line_loss_s,
+    measured_cost_s,
+)
 from pacenote.debrief.deficit import Deficit, deficit_between, middle
-from pacenote.debrief.groups import distinct_splits
+from pacenote.debrief.groups import distinct_splits, fewest_slow, settled
 from pacenote.debrief.passes import Passes
+from pacenote.debrief.reviewer import CLEAN, MISTAKES, review
 from pacenote.debrief.stretch import Stretch
 from pacenote.rows import Ints
 
@@ -21,6 +31,7 @@ _SMALLEST_GAIN_S = 0.01
 _NOT_BY_CHANCE = 100
 _CLEAREST_SIGMAS = 10.0
 _MOST_OF_IT = 0.6
+_SURE_OF_EACH_PASS = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +70,19 @@ def clean_rows(passes: Passes, source: int = 0) -> Ints:
     return np.asarray(rows[believable & ~held_up & (time_s < high + 2 * spread_s)])
 
 
-def find_habit(passes: Passes) -> Finding | None:
-    """Two distinct groups of passes, if they explain most of the loss; else the slower half."""
-    rows = clean_rows(passes)
-    if len(rows) < 2:
-        return None
-    halves = np.split(_quickest_first(passes.stretch, rows), [len(rows) // 2])
-    scatter = _finding(passes, deficit_between(passes.stretch, *halves), whole=True)
-    habit = _distinct_habit(passes, rows) if len(rows) >= ENOUGH_PASSES else None
-    if habit and scatter and habit.gain_s < _MOST_OF_IT * scatter.gain_s:
-        return scatter
-    return habit or scatter
+def find_habits(sections: Sequence[Passes]) -> list[Finding | None]:
+    """For each, a mistake made again and again if it explains most of the loss; else what the
+    slower half of the passes lose.
+    """
+    repeated = [_reviewed_habit(each) or _distinct_habit(each) for each in sections]
+    findings = []
+    for passes, habit, after in zip(sections, repeated, repeated[1:] + repeated[:1], strict=True):
+        # A tow into the next corner starts on this straight, and the passes without it look slow.
+        towed = after is not None and after.cause.kind == "hot"
+        scatter = None if towed else _slower_half(passes)
+        explained = habit and (not scatter or habit.gain_s >= _MOST_OF_IT * scatter.gain_s)
+        findings.append(habit if explained else scatter)
+    return findings
 
 
 def find_gap(passes: Passes, source: int) -> Finding | None:
@@ -81,7 +94,7 @@ def find_gap(passes: Passes, source: int) -> Finding | None:
     deficit = deficit_between(passes.stretch, quick, own)
     speed_s, line_s = deficit.own_s, line_loss_s(passes, deficit)
     found = diagnose(passes, deficit)
-    kind = "line" if line_s > 2 * abs(speed_s) or not found else found[0]
+    kind = "line" if line_s > 2 * abs(speed_s) or not found else found
     cause = describe(passes, deficit, kind)
     worth_saying = speed_s + line_s >= _SMALLEST_GAIN_S and cause.amount > 0
     return Finding(passes, own, len(own), speed_s + line_s, cause) if worth_saying else None
@@ -92,27 +105,61 @@ def _quickest_first(stretch: Stretch, rows: Ints) -> Ints:
     return np.asarray(rows[taken_s.sum(axis=1).argsort()])
 
 
-def _finding(passes: Passes, deficit: Deficit, *, whole: bool = False) -> Finding | None:
-    """`whole` counts the loss through all of the section, and not only the episode's."""
-    if not (found := diagnose(passes, deficit)):
+def _slower_half(passes: Passes) -> Finding | None:
+    rows = clean_rows(passes)
+    if len(rows) < 2:
         return None
-    (kind, cost_s), quick, slow = found, deficit.quick, deficit.slow
+    halves = np.split(_quickest_first(passes.stretch, rows), [len(rows) // 2])
+    deficit = deficit_between(passes.stretch, *halves)
+    if not (kind := diagnose(passes, deficit)):
+        return None
     # What a hot arrival gains lies before the section, and only its own cost allows for that.
-    if whole and kind != "hot":
-        cost_s = deficit.own_s
+    cost_s = measured_cost_s(passes, deficit, kind) if kind == "hot" else deficit.own_s
+    return _finding(passes, deficit, kind, cost_s)
+
+
+def _reviewed_habit(passes: Passes) -> Finding | None:
+    """The costliest that the reviewer finds on enough passes, if their own marks bear it out."""
+    rows = np.flatnonzero(passes.sound)
+    if len(rows) < ENOUGH_PASSES:
+        return None
+    chances, costs_s = review(passes.stations, rows)
+    verdicts, totals_s = chances.argmax(axis=1), costs_s @ chances
+    common = [each for each in MISTAKES if (verdicts == each).sum() >= fewest_slow(len(rows))]
+    if not common or CLEAN not in verdicts:
+        return None
+    verdict = max(common, key=lambda each: totals_s[each])
+    deficit = deficit_between(passes.stretch, rows[verdicts == CLEAN], rows[verdicts == verdict])
+    if chances.max(axis=1).mean() < _SURE_OF_EACH_PASS:
+        deficit = settled(deficit, clean_rows(passes)) or deficit
+    kind, cost_s = MISTAKES[verdict], float(totals_s[verdict] / chances[:, verdict].sum())
+    if not is_borne_out(passes, deficit, kind):
+        return None
+    if deficit.episode.stop:
+        # The two err differently: the reviewer understates unfamiliar habits, and the
+        # measurement takes in scatter.
+        cost_s = (cost_s + measured_cost_s(passes, deficit, kind)) / 2
+    return _finding(passes, deficit, kind, cost_s)
+
+
+def _distinct_habit(passes: Passes) -> Finding | None:
+    """The costliest, of any shape, preferring a clear split with several quick passes."""
+    rows = clean_rows(passes)
+    best, best_merit = None, 0.0
+    for deficit in distinct_splits(passes.stretch, rows) if len(rows) >= ENOUGH_PASSES else ():
+        kind = diagnose(passes, deficit)
+        finding = kind and _finding(passes, deficit, kind, measured_cost_s(passes, deficit, kind))
+        if finding:
+            sigmas = min(deficit.over_episode(deficit.sigmas), _CLEAREST_SIGMAS)
+            if (merit := finding.gain_s * sigmas * math.sqrt(len(deficit.quick))) > best_merit:
+                best, best_merit = finding, merit
+    return best
+
+
+def _finding(passes: Passes, deficit: Deficit, kind: Kind, cost_s: float) -> Finding | None:
+    quick, slow = deficit.quick, deficit.slow
     orders = math.comb(len(quick) + len(slow), len(slow))
     cured = bool(slow.max() < quick.min() and orders >= _NOT_BY_CHANCE)
     judged = int(passes.sound.sum())
     finding = Finding(passes, slow, judged, cost_s, describe(passes, deficit, kind), cured)
     return finding if finding.gain_s >= _SMALLEST_GAIN_S else None
-
-
-def _distinct_habit(passes: Passes, rows: Ints) -> Finding | None:
-    """The costliest, preferring a clear split with several quick passes."""
-    best, best_merit = None, 0.0
-    for deficit in distinct_splits(passes.stretch, rows):
-        if finding := _finding(passes, deficit):
-            sigmas = min(deficit.over_episode(deficit.sigmas), _CLEAREST_SIGMAS)
-            if (merit := finding.gain_s * sigmas * math.sqrt(len(deficit.quick))) > best_merit:
-                best, best_merit = finding, merit
-    return best

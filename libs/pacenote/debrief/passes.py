@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pacenote.debrief.sections import Section
+from pacenote.debrief.stations import Stations, stations_of
 from pacenote.debrief.stretch import Stretch, stretch_of
-from pacenote.debrief.traces import Trace
+from pacenote.debrief.traces import Trace, grid_of
 from pacenote.rows import Floats, Table
+from pacenote.track.model import Track
 
 _PEDAL_ON = 0.06
 _THROTTLE_CLOSED_PCT = 12.0
@@ -32,6 +34,7 @@ class Passes:
     line_s: Floats
     """The part of `section_s` that speed does not explain: a longer path, or GPS error."""
     stretch: Stretch
+    stations: Stations
     sound: Table
     """False where the car left the road or GPS cannot be trusted."""
     lift_m: Floats
@@ -57,10 +60,12 @@ class Passes:
         return self.section.apex - self.section.start
 
 
-def measure(sections: Sequence[Section], traces: Sequence[Trace], step_m: float) -> list[Passes]:
+def measure(sections: Sequence[Section], traces: Sequence[Trace], track: Track) -> list[Passes]:
     if not traces or not sections:
         return []
-    line = len(traces[0].elapsed_s) - 1
+    grid_m = grid_of(track)
+    line, step_m = len(grid_m) - 1, float(grid_m[1])
+    curvature_per_m = np.interp(grid_m[:-1], track.distance_m, track.curvature_per_m)
     apexes = [sections[-1].apex - line, *(each.apex for each in sections), sections[0].apex + line]
     first = apexes[0]
     channels = _across_the_line(traces, first, apexes[-1])
@@ -68,10 +73,13 @@ def measure(sections: Sequence[Section], traces: Sequence[Trace], step_m: float)
     for section, before, after in zip(sections, apexes, apexes[2:], strict=False):
         own = slice(section.start - first, section.end - first + 1)
         part = {name: values[:, own] for name, values in channels.items()}
-        speed_mps = channels["speed_mps"][:, before - first : after - first + 1]
+        around = slice(before - first, after - first + 1)
+        whole = {name: values[:, around] for name, values in channels.items()}
         places = (section.start - before, section.apex - before, section.end - before)
-        stretch = stretch_of(speed_mps, *places, step_m)
-        measured.append(_measure(section, part, stretch, traces, step_m))
+        stretch = stretch_of(whole["speed_mps"], *places, step_m)
+        bends = curvature_per_m.take(np.arange(before, after + 1), mode="wrap")
+        stations = stations_of(whole, bends, places, step_m)
+        measured.append(_measure(section, part, stretch, stations, traces, step_m))
     return measured
 
 
@@ -123,6 +131,7 @@ def _measure(
     section: Section,
     part: dict[str, Floats],
     stretch: Stretch,
+    stations: Stations,
     traces: Sequence[Trace],
     step_m: float,
 ) -> Passes:
@@ -179,6 +188,7 @@ def _measure(
         section_s=elapsed_s[:, -1] - elapsed_s[:, 0],
         line_s=(steps_s - step_m / np.maximum(speed, 1))[:, 1:].sum(axis=1),
         stretch=stretch,
+        stations=stations,
         sound=~strayed & ~(np.abs(part["offset_m"]) > _OFF_THE_ROAD_M).any(axis=1),
         lift_m=lift * step_m,
         brake_m=brake * step_m,

@@ -51,6 +51,9 @@ PANELS = {
         "predictor": Command("pacenote_models.predictor.cli:app", "Train forecasts.", "train"),
         "driver": Command("pacenote_models.driver.cli:app", "Train the debrief's models.", "train"),
         "judge": Command("pacenote_models.judge.cli:rebuild", "Train the coach's judge.", "train"),
+        "reviewer": Command(
+            "pacenote_models.reviewer.cli:rebuild", "Train the debrief's reviewer.", "train"
+        ),
         "lidar": Command("pacenote_models.lidar.cli:app", "The LiDAR racing lab.", "lidar"),
         "steering": Command("pacenote_models.steering.cli:app", "The camera lab.", "steering"),
     },

@@ -1,0 +1,1 @@
+"""Trains the network with which the debrief names habits and their cost."""
