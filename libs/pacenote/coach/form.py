@@ -12,7 +12,8 @@ _SURPRISES_IN_A_ROW, _FAR_SHARE = 2, 0.12
 """Slow corners that were not slow last time. One as slow as rain would make it counts twice."""
 _MOST_SLOW_SHARE, _FEWEST_SLOW = 0.55, 3
 _EASING_PASSES, _EASING_SIGMAS, _CRUISING_SIGMAS, _MOST_SIGMAS = 3, 0.8, 1.5, 2.0
-"""An in-lap starts as a little time lost at each corner. One mistake must not look like that."""
+"""An in-lap starts as a little time lost at each corner. One mistake must not look like that.
+Easing makes the coach wary, and cruising silences it."""
 
 
 class Form:
