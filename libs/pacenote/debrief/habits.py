@@ -74,12 +74,14 @@ def find_habits(sections: Sequence[Passes]) -> list[Finding | None]:
     """For each, a mistake made again and again if it explains most of the loss; else what the
     slower half of the passes lose.
     """
-    repeated = [_reviewed_habit(each) or _distinct_habit(each) for each in sections]
+    cleaned = [(passes, clean_rows(passes)) for passes in sections]
+    repeated = [_reviewed_habit(*each) or _distinct_habit(*each) for each in cleaned]
+    following = repeated[1:] + repeated[:1]
     findings = []
-    for passes, habit, after in zip(sections, repeated, repeated[1:] + repeated[:1], strict=True):
+    for (passes, rows), habit, after in zip(cleaned, repeated, following, strict=True):
         # A tow into the next corner starts on this straight, and the passes without it look slow.
         towed = after is not None and after.cause.kind == "hot"
-        scatter = None if towed else _slower_half(passes)
+        scatter = None if towed else _slower_half(passes, rows)
         explained = habit and (not scatter or habit.gain_s >= _MOST_OF_IT * scatter.gain_s)
         findings.append(habit if explained else scatter)
     return findings
@@ -105,8 +107,7 @@ def _quickest_first(stretch: Stretch, rows: Ints) -> Ints:
     return np.asarray(rows[taken_s.sum(axis=1).argsort()])
 
 
-def _slower_half(passes: Passes) -> Finding | None:
-    rows = clean_rows(passes)
+def _slower_half(passes: Passes, rows: Ints) -> Finding | None:
     if len(rows) < 2:
         return None
     halves = np.split(_quickest_first(passes.stretch, rows), [len(rows) // 2])
@@ -118,7 +119,7 @@ def _slower_half(passes: Passes) -> Finding | None:
     return _finding(passes, deficit, kind, cost_s)
 
 
-def _reviewed_habit(passes: Passes) -> Finding | None:
+def _reviewed_habit(passes: Passes, clean: Ints) -> Finding | None:
     """The costliest that the reviewer finds on enough passes, if their own marks bear it out."""
     rows = np.flatnonzero(passes.sound)
     if len(rows) < ENOUGH_PASSES:
@@ -131,7 +132,7 @@ def _reviewed_habit(passes: Passes) -> Finding | None:
     verdict = max(common, key=lambda each: totals_s[each])
     deficit = deficit_between(passes.stretch, rows[verdicts == CLEAN], rows[verdicts == verdict])
     if chances.max(axis=1).mean() < _SURE_OF_EACH_PASS:
-        deficit = settled(deficit, clean_rows(passes)) or deficit
+        deficit = settled(deficit, clean) or deficit
     kind, cost_s = MISTAKES[verdict], float(totals_s[verdict] / chances[:, verdict].sum())
     if not is_borne_out(passes, deficit, kind):
         return None
@@ -142,11 +143,12 @@ def _reviewed_habit(passes: Passes) -> Finding | None:
     return _finding(passes, deficit, kind, cost_s)
 
 
-def _distinct_habit(passes: Passes) -> Finding | None:
+def _distinct_habit(passes: Passes, rows: Ints) -> Finding | None:
     """The costliest, of any shape, preferring a clear split with several quick passes."""
-    rows = clean_rows(passes)
+    if len(rows) < ENOUGH_PASSES:
+        return None
     best, best_merit = None, 0.0
-    for deficit in distinct_splits(passes.stretch, rows) if len(rows) >= ENOUGH_PASSES else ():
+    for deficit in distinct_splits(passes.stretch, rows):
         kind = diagnose(passes, deficit)
         finding = kind and _finding(passes, deficit, kind, measured_cost_s(passes, deficit, kind))
         if finding:
